@@ -1,0 +1,3 @@
+from dad.cli.main import main
+
+main()

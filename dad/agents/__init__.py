@@ -1,0 +1,1 @@
+"""What dad knows about each agent CLI."""

@@ -1,0 +1,1 @@
+"""Every method that the daemon serves, declared once."""

@@ -1,0 +1,1 @@
+"""The deck's tmux server, and the frame around the sidebar."""
