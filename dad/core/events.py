@@ -6,7 +6,20 @@ from typing import Literal
 Kind = Literal[
     "started", "prompt", "tool_start", "tool_end", "ask", "answered", "turn_end", "interrupt",
     "error", "blocked", "compact_start", "compact_end", "ended",
+    "busy",  # A turn is under way, though no prompt may have announced it.
+    "subagent_end",
+    "usage",
 ]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A conversation's totals so far. None is unknown, which is not zero."""
+
+    model: str = ""
+    tokens: int | None = None
+    context_percent: float | None = None
+    cost_usd: float | None = None
 
 
 @dataclass(frozen=True)
@@ -18,6 +31,14 @@ class Event:
     tool: str = ""
     subagent: str = ""
     hears_reply: bool = False  # What the hook prints now reaches the model.
+    turn: str = ""  # The agent's own name for the turn.
+    call: str = ""  # Its name for the tool call or question. With no `tool` either, all that are open.
+    approvable: bool = False  # The question is a permission.
+    background: bool = False  # The turn leaves work running.
+    origin: Literal["", "clear", "resume"] = ""  # How a session came to start, if not with its process.
+    resets_at: float = 0
+    usage: Usage | None = None
+    source: str = "hook"  # Where dad learned it.
 
 
 @dataclass(frozen=True)

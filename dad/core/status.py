@@ -1,0 +1,256 @@
+"""An agent's status, from its events. They may come late, twice, out of order or from a nested agent.
+
+The status is derived: an open question outranks a compaction, which outranks a running tool, which outranks
+what the turn itself is doing.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypedDict
+from zlib import crc32
+
+from dad.core.events import Event, Kind
+from dad.core.records import BETWEEN_TURNS, BUSY, Agent, Status
+
+SHOWN = 3  # Prompts and tools on a card.
+REMEMBERED = 16  # Finished turns and calls by which a late event is known.
+MOST_OPEN = 64  # An agent that never reports the end of its tools must not grow its record for ever.
+ENDINGS: dict[Kind, Status] = {
+    "turn_end": "Idle",
+    "interrupt": "Idle",
+    "error": "Error",
+    "blocked": "Blocked",
+}
+
+
+class Call(TypedDict):
+    id: str
+    tool: str
+    detail: str
+    subagent: str
+
+
+class Ask(Call):
+    request: str
+    approvable: bool
+
+
+@dataclass
+class Tracking:
+    """What `Agent.tracking` holds. Its lists are replaced, never changed, since the old record shares them."""
+
+    session: str = ""  # The conversation that this launch is in.
+    phase: Status = "Starting"  # The status beneath questions, compaction and tools.
+    trouble: str = ""
+    compacting: bool = False
+    calls: list[Call] = field(default_factory=list)
+    asks: list[Ask] = field(default_factory=list)
+    asked: int = 0
+    turn: str = ""
+    done: list[str] = field(default_factory=list)
+
+    def remember(self, *marks: str) -> None:
+        self.done = [*self.done, *marks][-REMEMBERED:]
+
+    def close(self, over: Callable[[Call], bool]) -> None:
+        self.remember(*(f"call {call['id']}" for call in self.calls if call["id"] and over(call)))
+        self.calls = [call for call in self.calls if not over(call)]
+        self.asks = [ask for ask in self.asks if not over(ask)]
+
+
+Changes = dict[str, Any]
+
+
+def step(agent: Agent, event: Event, now: float) -> Agent | None:
+    """The agent after this event, or None if the event is foreign or stale."""
+    track = Tracking(**agent.tracking)
+    if agent.status in BETWEEN_TURNS or agent.status in ("Starting", "NoAgent"):
+        track.phase = agent.status  # The daemon sets some of these itself, from the screen.
+    if _foreign(agent, track, event) or _stale(track, event):
+        return None
+    if event.kind == "usage":
+        known = {name: value for name, value in vars(event.usage).items() if value not in (None, "")}
+        return replace(agent, **known)
+    agent = replace(agent, **_join_session(agent, track, event))
+    agent = replace(agent, **RULES[event.kind](agent, track, event) or {})
+    shown = _show(track) if agent.status != "Exited" else {}
+    moved = shown.get("status", agent.status) != agent.status
+    return replace(agent, **shown, since=now if moved else agent.since, active_at=now, tracking=vars(track))
+
+
+def shorten(text: str, width: int = 200) -> str:
+    """One line of printable text."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[: width * 4]).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def _foreign(agent: Agent, track: Tracking, event: Event) -> bool:
+    """Another conversation may begin only while this one has nothing running that could have started it."""
+    if not event.session or not track.session or event.session == track.session or event.origin == "clear":
+        return False
+    return event.kind not in ("started", "prompt") or bool(track.calls) or agent.background
+
+
+def _stale(track: Tracking, event: Event) -> bool:
+    over = f"turn {event.turn}" in track.done
+    if event.kind == "prompt":
+        return _prompt_mark(event) in track.done
+    if event.kind in ("tool_start", "ask"):
+        return f"call {event.call}" in track.done or (
+            f"cut {event.turn}" in track.done and not event.subagent
+        )
+    if event.kind in ENDINGS:
+        # Another hook can refuse a stop, so the latest turn may go on and end again.
+        return over and (event.turn != track.turn or track.phase != "Thinking")
+    return False
+
+
+def _prompt_mark(event: Event) -> str:
+    return f"prompt {event.turn} {crc32(event.text.encode(errors='replace'))}"
+
+
+def _join_session(agent: Agent, track: Tracking, event: Event) -> Changes:
+    changes: Changes = {"transcript": event.transcript} if event.transcript and not event.subagent else {}
+    if event.session and event.session != track.session:
+        if track.session:
+            track.close(lambda _: True)
+            track.phase, track.compacting = "Idle", False
+        track.session = event.session
+        if event.session != agent.session:
+            fresh = {"turns": 0, "tokens": None, "context_percent": None, "cost_usd": None, "transcript": ""}
+            changes = {**fresh, **changes, "session": event.session, "background": False}
+    return changes
+
+
+def _show(track: Tracking) -> Changes:
+    shown: Changes = {"status": track.phase, "tool": "", "detail": "", "request": "", "approvable": False}
+    if track.asks:
+        ask = track.asks[0]
+        shown |= {"status": "WaitingForInput", "tool": ask["tool"], "detail": ask["detail"]}
+        shown |= {"request": ask["request"], "approvable": ask["approvable"]}
+    elif track.compacting:
+        shown["status"] = "Compacting"
+    elif track.calls and track.phase in BUSY:
+        shown |= {"status": "Working", "tool": track.calls[-1]["tool"], "detail": track.calls[-1]["detail"]}
+    elif track.phase in ("Error", "Blocked"):
+        shown["detail"] = track.trouble
+    return shown if track.phase == "Blocked" else shown | {"resets_at": 0}
+
+
+def _started(agent: Agent, track: Tracking, event: Event) -> Changes:
+    if track.phase == "NoAgent":
+        track.phase = "Starting"
+    return {"turns": max(agent.turns, 1)} if event.origin == "resume" else {}
+
+
+def _busy(agent: Agent, track: Tracking, event: Event) -> None:
+    if not event.subagent:
+        track.phase, track.turn = "Thinking", event.turn or track.turn
+
+
+def _prompt(agent: Agent, track: Tracking, event: Event) -> Changes:
+    if event.turn:
+        track.remember(_prompt_mark(event))
+    if f"turn {event.turn}" not in track.done:
+        track.compacting = False
+        _busy(agent, track, event)
+    prompts = (*agent.prompts, shorten(event.text))[-SHOWN:] if event.text else agent.prompts
+    return {"turns": agent.turns + 1, "prompts": prompts}
+
+
+def _tool_start(agent: Agent, track: Tracking, event: Event) -> Changes:
+    if event.call and any(call["id"] == event.call for call in track.calls):
+        return {}
+    _busy(agent, track, event)
+    call = Call(id=event.call, tool=event.tool, detail=shorten(event.text), subagent=event.subagent)
+    track.calls = [*track.calls, call][-MOST_OPEN:]
+    track.asks = [
+        ask for ask in track.asks if ask["tool"]
+    ]  # A question about no tool ends with any progress.
+    track.compacting = False
+    line = f"{event.tool} {call['detail']}".strip()
+    return {"tools": (*agent.tools, line)[-SHOWN:], "tool_count": agent.tool_count + 1}
+
+
+def _means(event: Event, call: Call) -> bool:
+    if event.call and call["id"]:
+        return call["id"] == event.call
+    if call["subagent"] != event.subagent:
+        return False
+    return not (event.tool and call["tool"]) or (event.tool, shorten(event.text)) == (
+        call["tool"],
+        call["detail"],
+    )
+
+
+def _tool_end(agent: Agent, track: Tracking, event: Event) -> None:
+    track.close(lambda call: _means(event, call))
+    if event.call and f"call {event.call}" not in track.done:
+        track.remember(f"call {event.call}")  # Its start is still on the way.
+
+
+def _ask(agent: Agent, track: Tracking, event: Event) -> None:
+    if any(_means(event, ask) and (ask["tool"] or not event.tool) for ask in track.asks):
+        return
+    if not event.tool and track.asks:
+        return  # A reminder.
+    call = next((call for call in reversed(track.calls) if event.tool and _means(event, call)), None)
+    track.asked += 1
+    ask = Ask(
+        id=event.call or (call["id"] if call else ""),
+        tool=event.tool,
+        detail=shorten(event.text),
+        subagent=event.subagent,
+        request=f"{agent.launch}-{track.asked}",
+        approvable=event.approvable,
+    )
+    track.asks = [*(other for other in track.asks if other["tool"]), ask][-MOST_OPEN:]
+
+
+def _answered(agent: Agent, track: Tracking, event: Event) -> None:
+    track.asks = [ask for ask in track.asks if event.call and ask["id"] != event.call]
+
+
+def _turn_over(agent: Agent, track: Tracking, event: Event) -> Changes:
+    if event.turn:
+        track.remember(f"turn {event.turn}", *[f"cut {event.turn}"] * (event.kind != "turn_end"))
+    track.close(lambda call: not (call["subagent"] and event.background))
+    track.compacting, track.turn = False, event.turn
+    if event.kind in ("error", "blocked"):
+        track.phase, track.trouble = ENDINGS[event.kind], shorten(event.text)
+        return {"resets_at": event.resets_at}
+    if track.phase not in ("Error", "Blocked"):  # Some agents follow a failure with an ordinary end.
+        track.phase = "Idle"
+    if event.kind == "interrupt":
+        return {}
+    return {"background": event.background, "last_message": shorten(event.text, 500) or agent.last_message}
+
+
+def _subagent_end(agent: Agent, track: Tracking, event: Event) -> None:
+    track.close(lambda call: call["subagent"] == event.subagent)
+
+
+def _compaction(agent: Agent, track: Tracking, event: Event) -> None:
+    track.compacting = event.kind == "compact_start"
+
+
+def _ended(agent: Agent, track: Tracking, event: Event) -> Changes:
+    track.close(lambda _: True)
+    track.session, track.phase, track.compacting = "", "NoAgent", False
+    return {"background": False}
+
+
+RULES: dict[Kind, Callable[[Agent, Tracking, Event], Changes | None]] = {
+    "started": _started,
+    "prompt": _prompt,
+    "busy": _busy,
+    "tool_start": _tool_start,
+    "tool_end": _tool_end,
+    "ask": _ask,
+    "answered": _answered,
+    **dict.fromkeys(ENDINGS, _turn_over),
+    "subagent_end": _subagent_end,
+    "compact_start": _compaction,
+    "compact_end": _compaction,
+    "ended": _ended,
+}
