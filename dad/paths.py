@@ -16,12 +16,12 @@ def setting(name: str) -> str:
     return os.environ.get(PREFIX + name, "")
 
 
-def _path_setting(name: str) -> str:
+def path_setting(name: str) -> str:
     return setting(name) and os.path.abspath(os.path.expanduser(setting(name)))
 
 
 def config_dir() -> str:
-    if home := _path_setting("HOME"):
+    if home := path_setting("HOME"):
         return os.path.join(home, "config")
     return os.path.expanduser("~/.config/dot-agent-deck")
 
@@ -30,14 +30,14 @@ def config_file(name: str) -> str:
     """The path of `config`, `keybindings`, `schedules` or `remotes`."""
     xdg = os.environ.get("XDG_CONFIG_HOME") if name == "schedules" and not setting("HOME") else None
     folder = os.path.join(xdg, "dot-agent-deck") if xdg else config_dir()
-    return _path_setting(name.upper()) or os.path.join(folder, f"{name}.toml")
+    return path_setting(name.upper()) or os.path.join(folder, f"{name}.toml")
 
 
 def state(*names: str) -> str:
-    home = _path_setting("HOME")
+    home = path_setting("HOME")
     xdg = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     default = os.path.join(home, "state") if home else os.path.join(xdg, "dad")
-    return os.path.join(_path_setting("STATE_DIR") or default, *names)
+    return os.path.join(path_setting("STATE_DIR") or default, *names)
 
 
 def run(*names: str) -> str:
@@ -65,12 +65,12 @@ def _short_link(folder: str) -> str:
 
 
 def attach_socket() -> str:
-    return _path_setting("ATTACH_SOCKET") or run("attach.sock")
+    return path_setting("ATTACH_SOCKET") or run("attach.sock")
 
 
 def hook_socket() -> str:
     """It has a directory to itself, so that a sandbox can see it and nothing else."""
-    return _path_setting("SOCKET") or run("hook", "hook.sock")
+    return path_setting("SOCKET") or run("hook", "hook.sock")
 
 
 def tmux_socket() -> str:

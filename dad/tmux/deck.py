@@ -1,0 +1,256 @@
+"""The deck's tmux server: a session for each tab, a window for each agent."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from dad import paths
+from dad.core.events import Screen
+from dad.tmux.control import Control, TmuxError, TmuxGone
+from dad.tmux.quoting import command_line, literal
+from dad.tmux.version import require_tmux
+
+HOME_SESSION = "_ctl"
+PLACEHOLDER = ["/bin/sh", "-c", "read _"]
+HERE = Path(__file__).parent
+PANE_FIELDS = (
+    "#{pane_id} #{window_id} #{pane_pid} #{pane_dead} #{pane_dead_status} #{pane_dead_signal} #{@dad_agent} "
+    "#{@dad_launch} #{window_panes} #{@dad_run} #{session_name} #{pane_current_command} #{window_name}"
+).replace(" ", "\t")
+# tmux checks this once a second and says when it changes, which covers whatever has no notification.
+WATCHED = "#{S:#{W:#{P:#{pane_id}#{pane_dead}#{pane_current_command}}}}"
+CHANGES = ("%subscription-changed", "%unlinked-window", "%window-", "%sessions-changed")
+
+
+@dataclass(frozen=True)
+class Pane:
+    id: str
+    window: str
+    pid: int
+    dead: bool
+    exit_code: int | None  # None also while tmux has not yet collected it.
+    agent: str
+    launch: int
+    alone: bool
+    run: str
+    session: str
+    program: str
+    window_name: str
+
+    @classmethod
+    def parse(cls, line: str) -> "Pane":
+        id, window, pid, dead, status, signal, agent, launch, panes, run, session, program, name = line.split(
+            "\t", 12
+        )
+        code = int(status) if status else -int(signal) if signal.isdigit() else -1 if signal else None
+        return cls(
+            id,
+            window,
+            int(pid),
+            dead == "1",
+            code,
+            agent,
+            int(launch or 0),
+            panes == "1",
+            run,
+            session,
+            program,
+            name,
+        )
+
+
+@dataclass(frozen=True)
+class Glance:
+    screen: Screen
+    touched: bool  # A person has typed here since the flag was cleared.
+    program: str  # The name of the foreground process.
+    tty: str
+
+
+@dataclass(frozen=True)
+class Process:
+    """What to run in a pane, and the options to tag it with."""
+
+    argv: Sequence[str]
+    dir: str
+    env: Mapping[str, str]
+    tags: Mapping[str, str]
+
+    def arguments(self) -> list[str]:
+        variables = [word for name, value in self.env.items() for word in ("-e", f"{name}={value}")]
+        return ["-c", literal(self.dir), *variables, "--", *self.argv]
+
+    def tagging(self, target: str) -> list[list[str]]:
+        return [["set", "-p", "-t", target, name, value] for name, value in self.tags.items()]
+
+
+def _start_server(socket: str) -> None:
+    import libtmux  # Only a cold start pays for it.
+
+    require_tmux()
+    server = libtmux.Server(socket_path=socket, config_file=os.devnull)
+    if complaint := server.cmd("new-session", "-d", "-s", HOME_SESSION, "-c", "/", *PLACEHOLDER).stderr:
+        raise TmuxError(f"tmux could not start at {socket}: {' '.join(complaint)}")
+
+
+class DeckServer:
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self.identity = ""  # Differs for each server process, across reboots too.
+        self._changed = changed
+        self._control: Control | None = None
+
+    async def connect(self) -> None:
+        """Join the server, starting it first if need be."""
+        socket = paths.tmux_socket()
+        try:
+            self._control = await Control.attach(socket, f"={HOME_SESSION}", self._notified)
+        except (TmuxGone, OSError):
+            await asyncio.to_thread(_start_server, socket)
+            self._control = await Control.attach(socket, f"={HOME_SESSION}", self._notified)
+        identity, *inherited = await self.run(["display", "-p", "#{pid}-#{start_time}"], ["showenv", "-g"])
+        self.identity = identity
+        # A pane's environment is given whole at each launch; nothing may seep in from whoever started tmux.
+        names = {found[1] for line in inherited if (found := re.match(r"([^=\s-][^=\s]*)=", line))}
+        await self.run(
+            *(["setenv", "-gu", name] for name in names - {"HOME", "PATH"}),
+            ["refresh-client", "-B", f"panes::{WATCHED}"],
+        )
+
+    async def configure(self, shell_command: str) -> str:
+        """Load dad's configuration, then the user's. Returns tmux's complaint about the latter, if any."""
+        await self.run(
+            ["source", literal(str(HERE / "deck.conf"))],
+            ["source", "-q", literal(str(HERE / "deck_bar.conf"))],
+            ["set", "-g", "default-command", shell_command],
+        )
+        try:
+            await self.run(["source", "-q", os.path.join(paths.config_dir(), "tmux.conf")])
+        except TmuxError as error:
+            return str(error)
+        finally:
+            await self.run(["set", "-g", "remain-on-exit", "on"], ["set", "-g", "destroy-unattached", "off"])
+        return ""
+
+    def _notified(self, line: str) -> None:
+        if line.startswith(CHANGES):
+            self._changed()
+
+    async def disconnected(self) -> None:
+        assert self._control
+        await asyncio.shield(self._control.closed)
+
+    async def run(self, *commands: list[str]) -> list[str]:
+        if not self._control:
+            raise TmuxGone
+        return await self._control.run(*commands)
+
+    async def kill(self) -> None:
+        with suppress(TmuxGone):
+            await self.run(["kill-server"])
+
+    async def panes(self) -> list[Pane]:
+        """Every pane of every tab."""
+        panes = [Pane.parse(line) for line in await self.run(["list-panes", "-a", "-F", PANE_FIELDS])]
+        if not any(pane.session == HOME_SESSION for pane in panes):
+            raise TmuxGone  # It is shutting down, and a missing pane does not mean a closed one.
+        return list({pane.id: pane for pane in panes if not pane.session.startswith("_")}.values())
+
+    async def option(self, target: str, name: str) -> str:
+        return "\n".join(await self.run(["display", "-p", "-t", target, f"#{{{name}}}"]))
+
+    async def start(self, process: Process, name: str, run: str, tab: str) -> Pane:
+        """Start a process in a new window at the end of a run's session."""
+        sessions = [
+            line.split("\t") for line in await self.run(["ls", "-F", "#{session_id}\t#{@dad_run}\t#S"])
+        ]
+        if session := next((id for id, tagged, _ in sessions if tagged == run), None):
+            last = f"{session}:$"
+            create = ["new-window", "-d", "-a", "-t", last, "-n", literal(name), *process.arguments()]
+            return await self._spawn(create, process, last)
+        tab = re.sub(r"[.:\\$]", "-", tab).lstrip("_=") or "tab"
+        if any(tab == taken for _, _, taken in sessions):
+            tab = f"{tab}-{run}"
+        # `new-session -e` would pass this environment on to every later window, so a placeholder goes first.
+        [pane] = await self.run(
+            ["new-session", "-dP", "-F", "#{pane_id}", "-s", literal(tab), "-n", literal(name), *PLACEHOLDER],
+            ["set", "@dad_run", run],
+            ["set", "-p", "@dad_agent", process.tags["@dad_agent"]],
+        )
+        return await self.restart(process, pane)
+
+    async def restart(self, process: Process, pane: str) -> Pane:
+        # The old title would pass for a sign that the new agent is ready.
+        await self.run(["select-pane", "-t", pane, "-T", ""], ["set", "-pu", "-t", pane, "@draft"])
+        return await self._spawn(["respawn-pane", "-k", "-t", pane, *process.arguments()], process, pane)
+
+    async def _spawn(self, command: list[str], process: Process, target: str) -> Pane:
+        [line] = await self.run(
+            command, *process.tagging(target), ["display", "-p", "-t", target, PANE_FIELDS]
+        )
+        return Pane.parse(line)
+
+    async def keep(self, process: Process) -> None:
+        """Run a process in dad's own session, unless it is what started this one."""
+        if await self.option(f"={HOME_SESSION}:", "pane_pid") != str(os.getppid()):
+            await self.run(["respawn-pane", "-k", "-t", f"={HOME_SESSION}:", *process.arguments()])
+
+    async def store_environment(self, key: str, env: Mapping[str, str] | None) -> None:
+        """Keep a launch environment in the server's memory, where it outlives the daemon and touches no disk."""
+        name = f"DAD_ENV_{key}"
+        await self.run(["setenv", "-gu", name] if env is None else ["setenv", "-gh", name, json.dumps(env)])
+
+    async def stored_environment(self, key: str) -> dict[str, str] | None:
+        stored = await self.option(f"={HOME_SESSION}:", f"DAD_ENV_{key}")
+        return json.loads(stored) if stored else None
+
+    async def glance(self, pane: str) -> Glance:
+        fields = "#{cursor_x} #{cursor_y} #{cursor_flag} #{@draft} #{pane_tty} #{pane_current_command} #{pane_title}"
+        *rows, state = await self.run(
+            ["capture-pane", "-p", "-e", "-t", pane], ["display", "-p", "-t", pane, fields.replace(" ", "\t")]
+        )
+        x, y, visible, touched, tty, program, title = state.split("\t", 6)
+        return Glance(
+            Screen(tuple(rows), title, (int(x), int(y)), visible == "1"), bool(touched), program, tty
+        )
+
+    async def capture(self, pane: str) -> Screen:
+        return (await self.glance(pane)).screen
+
+    async def text(self, pane: str, lines: int | None = None) -> str:
+        """The visible text, or the last `lines` of it and its history."""
+        rows = await self.run(["capture-pane", "-p", "-J", "-t", pane, "-S", str(-(lines or 0))])
+        kept = "\n".join(row.rstrip() for row in rows).rstrip().split("\n")
+        return "\n".join(kept[-lines:] if lines else kept)
+
+    async def press(self, pane: str, *keys: str) -> None:
+        await self.run(["copy-mode", "-q", "-t", pane], ["send", "-t", pane, *keys])
+
+    async def paste_unless_touched(self, pane: str, text: str) -> bool:
+        buffer = f"dad{pane}"
+        paste = ["paste-buffer", "-p", "-d", "-b", buffer, "-t", pane]
+        return await self._unless_touched(pane, ["set-buffer", "-b", buffer, "--", text], paste)
+
+    async def enter_unless_touched(self, pane: str) -> bool:
+        return await self._unless_touched(pane, ["send", "-t", pane, "Enter"])
+
+    async def _unless_touched(self, pane: str, *commands: list[str]) -> bool:
+        """tmux makes the test and the write in one step, so no key can come between them."""
+        write = command_line(["copy-mode", "-q", "-t", pane], *commands, ["display", "-p", "written"])
+        # Pasting into a dead pane crashes tmux 3.3.
+        return bool(await self.run(["if", "-F", "-t", pane, "#{?pane_dead,0,#{?@draft,0,1}}", write]))
+
+    async def clear_touched(self, pane: str) -> None:
+        await self.run(["set", "-pu", "-t", pane, "@draft"])
+
+    async def collect_exits(self) -> None:
+        """tmux 3.3 sometimes misses a child's exit until another child ends."""
+        await self.run(["run-shell", "-b", "true"])
+
+    async def idle_views(self) -> set[str]:
+        sessions = await self.run(["ls", "-F", "#{?session_attached,,#{?#{m:_v*,#S},#{session_id},}}"])
+        return set(filter(None, sessions))

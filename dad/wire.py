@@ -1,0 +1,77 @@
+"""The blocking client: one JSON line out, one back. It passes plain dicts and imports little."""
+
+import _socket
+import json
+import os
+import time
+
+from dad import paths
+from dad.errors import DadError, Unreachable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+PROTOCOL = 1
+RETRY_SECONDS = 10
+LONGEST_LINE = 8 << 20  # Room for a 1 MiB text in which every byte needs an escape.
+
+
+def build() -> float:
+    """When this copy of dad was installed. Only a later one replaces a running daemon."""
+    return os.stat(__file__).st_ctime
+
+
+def encode(method: str, params: "dict[str, Any]", id: str = "", **more: object) -> bytes:
+    request = {"id": id or os.urandom(12).hex(), "method": method, "params": params, **more}
+    return json.dumps(request).encode() + b"\n"
+
+
+def result_of(reply: "dict[str, Any]") -> "Any":
+    if error := reply.get("error"):
+        raise DadError(error["message"], error["code"])
+    return reply["result"]
+
+
+def _exchange(path: str, request: bytes, timeout: float | None) -> bytes:
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
+        connection.settimeout(timeout)
+        connection.connect(path)
+        connection.sendall(request)
+        chunks = [b""]
+        while not chunks[-1].endswith(b"\n"):
+            chunks.append(connection.recv(1 << 20))
+            if not chunks[-1]:
+                raise ConnectionResetError(0, "Connection closed")
+        return b"".join(chunks)
+    finally:
+        connection.close()
+
+
+def send(path: str, request: bytes, retry: float = 0, timeout: float | None = None) -> "Any":
+    """Send a request, again if need be: the daemon knows it by its id and carries it out once."""
+    give_up = None
+    while True:
+        try:
+            return result_of(json.loads(_exchange(path, request, timeout)))
+        except TimeoutError:
+            raise Unreachable(f"no response within {timeout:g}s") from None
+        except OSError as error:
+            give_up = give_up or time.monotonic() + retry
+            if time.monotonic() >= give_up:
+                raise Unreachable(f"I/O error talking to daemon: {error.strerror or error}") from None
+            time.sleep(0.02)
+
+
+def call(method: str, /, **params: "Any") -> "Any":
+    """Call a daemon that is running."""
+    return send(paths.attach_socket(), encode(method, params))
+
+
+def call_as_pane(method: str, /, **params: "Any") -> "Any":
+    """Act for the pane that this runs in, riding out a restart of the daemon."""
+    if not (pane := paths.setting("PANE_ID")):
+        raise DadError("DOT_AGENT_DECK_PANE_ID environment variable not set.", "no_pane")
+    request = encode(method, {"pane": pane, "token": paths.setting("PANE_CAPABILITY"), **params})
+    return send(paths.hook_socket(), request, RETRY_SECONDS)
