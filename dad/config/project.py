@@ -35,7 +35,7 @@ class Orchestration(Section):
     name: str = Field(default="", description="Default: the directory's name.")
     default: bool = Field(default=False, description="Open this one when none is named.")
     extends: str | None = Field(default=None, description="The orchestration whose roles it inherits.")
-    roles: list[Role] = []
+    roles: list[Role] = Field(default_factory=list)
 
     @property
     def lead(self) -> Role:
@@ -67,7 +67,7 @@ class Project(Section):
         default=USUAL_TIMEOUT,
         description="How long a worker may take before its orchestrator is told. 0 is off.",
     )
-    orchestrations: list[Orchestration] = []
+    orchestrations: list[Orchestration] = Field(default_factory=list)
     features: Features = Field(default_factory=Features)
     modes: Any = Field(default=None, description="Ignored.")
 

@@ -65,6 +65,7 @@ class Settings(Section):
     )
     draft_defer_cap_ms: int = row(60_000, "How long a prompt is held before you are told.", 0, 600_000)
     reuse_debounce_ms: int = row(5_000, "How long after your last key a prompt may be typed.", 0, 600_000)
+    schedule_overdue_secs: int = row(1_800, "How long an undelivered scheduled run holds back the next.", 1)
     continue_after_limit: bool = row(False, "Tell an agent to continue when its usage limit resets.")
     max_running_units: int = row(0, "How many dispatched units work at once; others queue. 0 is no limit.", 0)
     coordination_retention_days: int = row(14, "How long old hand-off files are kept. 0 is for ever.", 0)

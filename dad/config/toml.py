@@ -114,8 +114,9 @@ def explain(fault: "ErrorDetails") -> str:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a sentence about a word that is not one of the choices."""
-    close = get_close_matches(word.lower(), list(choices), n=1)
-    return f"; did you mean '{close[0]}'?" if close else ""
+    spellings = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(word.lower(), spellings, n=1)
+    return f"; did you mean '{spellings[close[0]]}'?" if close else ""
 
 
 def _advice(key: str, known: Iterable[str], top: type[BaseModel] | None) -> str:
@@ -132,11 +133,8 @@ def _strangers(data: Any, kind: Any, where: Where) -> Iterator[tuple[Where, str,
                 yield from _strangers(value, fields[key].annotation, (*where, key))
             else:
                 yield where, key, fields
-    elif get_origin(kind) in (list, dict):
-        entries = (
-            data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
-        )
-        for step, entry in entries:
+    elif get_origin(kind) in (list, dict) and isinstance(data, list | dict):
+        for step, entry in data.items() if isinstance(data, dict) else enumerate(data):
             yield from _strangers(entry, get_args(kind)[-1], (*where, step))
     else:
         for choice in get_args(kind):
