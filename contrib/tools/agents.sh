@@ -7,13 +7,14 @@ tools=$(cd "${DAD_TOOLS:-.tools}" && pwd)
 PATH=$tools/node/bin:$PATH
 
 # Pi and Gemini need Node 22.19; with an older one, npm quietly picks older releases.
-if ! node -e 'const [a, b] = process.versions.node.split("."); process.exit(a * 100 + +b < 2219)' 2>/dev/null; then
+if ! node -e 'const [a, b] = process.versions.node.split("."); process.exit(+(a * 100 + +b < 2219))' 2>/dev/null; then
     if ! command -v micromamba >/dev/null; then
         echo "agents.sh: install Node 22.19 or newer, or micromamba to fetch it" >&2
         exit 1
     fi
     micromamba create -qy -r "$tools/mamba" -p "$tools/node" -c conda-forge 'nodejs=26'
 fi
+hash -r
 node=$(command -v node)
 [ "$node" = "$tools/bin/node" ] || ln -sf "$node" "$tools/bin/node"
 
