@@ -128,7 +128,7 @@ class Cron:
         return min(coming, default=None)
 
     def _moments(self, time: datetime) -> list[float]:
-        """When a time on the clock fires. A job for every hour follows the clock; any other runs exactly once."""
+        """When a time on the clock fires. An hourly job follows the clock; any other runs exactly once."""
         first, second = time.timestamp(), time.replace(fold=1).timestamp()
         if not HOUR.restricts(self.hours):
             return [first, second] if first <= second else []

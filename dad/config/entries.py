@@ -1,7 +1,7 @@
 """Changes to a TOML document that leave each comment beside what it describes.
 
-tomlkit counts the comments above a header as the end of the table before it. Left to itself, it would put a new
-key below them, and delete them with that table.
+tomlkit counts the comments above a header as the end of the table before it. Left to itself, it would put
+a new key below them, and delete them with that table.
 """
 
 from collections.abc import Mapping

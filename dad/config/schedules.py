@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Annotated, Self
@@ -16,6 +17,7 @@ from dad.config.toml import Problem, Section
 from dad.errors import DadError
 
 KEY = "scheduled_tasks"
+NOT_A_LIST = f"write [[{KEY}]], with double brackets, above each schedule"
 REPO = re.compile(r"[\w.][\w.-]*/[\w.][\w.-]*", re.ASCII)
 SHAPE = re.compile(r"|single|orchestration(:.*\S.*)?")
 VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
@@ -161,6 +163,14 @@ class Loaded:
     problems: list[Problem]
     broken: set[str]  # The names of entries that could not be read.
 
+    @property
+    def warnings(self) -> list[str]:
+        return ["skipped malformed entry: " * problem.error + str(problem) for problem in self.problems]
+
+
+def unknown(name: str, names: Iterable[str]) -> DadError:
+    return DadError(f'no schedule named "{name}"{toml.suggest(name, names)}', "not_found")
+
 
 def path() -> str:
     return paths.config_file("schedules")
@@ -171,7 +181,7 @@ def load() -> Loaded:
     file = toml.read(path())
     entries = file.data.get(KEY, [])
     if not isinstance(entries, list):
-        raise file.problem((KEY,), f"write [[{KEY}]], with double brackets, above each schedule")
+        raise file.problem((KEY,), NOT_A_LIST)
     loaded = Loaded({}, [], set())
     for index, entry in enumerate(entries):
         try:

@@ -47,15 +47,17 @@ FIXES = {
 class Section(BaseModel):
     """The base of a file's models. A field's description is its help, in listings and in the JSON Schema."""
 
-    model_config = ConfigDict(defer_build=True, frozen=True, strict=True)
+    model_config = ConfigDict(
+        defer_build=True, frozen=True, strict=True, json_schema_extra={"additionalProperties": False}
+    )
 
 
 class Problem(DadError):
     """A fault in a file, to raise or to list."""
 
-    def __init__(self, path: str, line: int, message: str, error: bool = True) -> None:
+    def __init__(self, path: str, line: int, message: str, error: bool = True, where: Where = ()) -> None:
         super().__init__(f"{path}:{line}: {message}", "bad_file")
-        self.path, self.line, self.message = path, line, message
+        self.path, self.line, self.message, self.where = path, line, message, where
         self.error = error  # Otherwise a warning: the file can be used.
 
 
@@ -68,7 +70,7 @@ class File:
     def problem(self, where: Where, message: str, error: bool = True) -> Problem:
         """A problem on the line of that key or table, or else of the nearest table around it."""
         around = (where[:depth] for depth in range(len(where), 0, -1))
-        return Problem(self.path, next(filter(None, map(self._lines.get, around)), 1), message, error)
+        return Problem(self.path, next(filter(None, map(self._lines.get, around)), 1), message, error, where)
 
     def validate(self, model: type[M], where: Where = ()) -> M:
         """The file, or one table of it, as a model. Raises the first problem."""

@@ -48,7 +48,7 @@ def random_field(chance, least, most, likely):
 
 
 def watch_the_clock(clock, minutes, hours, days, weekdays):
-    """Look at a clock every minute. A fixed-time job fires when the clock first reaches or passes its time."""
+    """Look every minute. A fixed-time job fires when the clock first reaches or passes its time."""
 
     def matches(time):
         weekday = time.isoweekday() % 7 + 1
