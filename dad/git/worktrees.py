@@ -1,0 +1,86 @@
+"""Making a worktree: whole, marked as dad's and furnished with the project's ignored files, or not at all."""
+
+import asyncio
+import glob
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dad.errors import DadError
+from dad.git import marker, removal
+from dad.git.exclude import exclude_handoff_dir
+from dad.git.losses import ignored_files
+from dad.git.repository import Checkout, checkout_at
+from dad.git.run import Git, run_tethered
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    common: str
+    path: str
+    commit: str
+    branch: str = ""  # Empty for a detached one.
+    existing: bool = False
+    project: str  # Files are copied from here...
+    dir: str  # ...to here, inside the worktree.
+    copy: Sequence[str] = ()
+    marker: marker.Marker
+
+
+async def make(git: Git, plan: Plan) -> Checkout:
+    new_branch = ["--no-track", "-b", plan.branch] if plan.branch else ["--detach"]
+    what = [plan.path, plan.branch] if plan.existing else [*new_branch, plan.path, plan.commit]
+    add = ["git", "worktree", "add", "--quiet", "--lock", "--reason", marker.UNFINISHED, *what]
+    try:
+        result = await run_tethered(add, git.environment, git.dir)
+        checkout = await checkout_at(git, plan.common, plan.path)
+        if result.code or not checkout:
+            raise DadError(f"could not make the worktree {plan.path}: {result.complaint}", "git")
+        await asyncio.to_thread(_furnish, plan)
+        marker.write(checkout, **vars(plan.marker))
+        await seal(git, checkout)
+        await git("worktree", "unlock", plan.path)
+    except DadError:
+        await undo(git, plan)
+        raise
+    return checkout
+
+
+async def seal(git: Git, checkout: Checkout) -> None:
+    """Note the ignored files that are there now as dad's doing, so that they do not keep the worktree."""
+    provided = await ignored_files(checkout.git(git), marker.read(checkout) or marker.Marker())
+    marker.write(checkout, provided=provided)
+
+
+async def undo(git: Git, plan: Plan) -> None:
+    """Take back a `make` that failed or was cut short. Nobody has worked there or on its branch."""
+    checkout = await checkout_at(git, plan.common, plan.path)
+    if checkout and checkout.lock == marker.UNFINISHED:
+        await removal.remove(git, plan.common, plan.path, removal.password(checkout), patience=10)
+    if plan.branch and not plan.existing and await git.tip(plan.branch) == plan.commit:
+        await git.attempt("branch", "-D", plan.branch)  # Refused if anyone has it checked out.
+
+
+def _furnish(plan: Plan) -> None:
+    exclude_handoff_dir(plan.project)
+    try:
+        os.makedirs(plan.dir, exist_ok=True)
+        for pattern in plan.copy:
+            for name in glob.glob(pattern, root_dir=plan.project, recursive=True, include_hidden=True):
+                _copy(os.path.join(plan.project, name), os.path.join(plan.dir, name), plan.path)
+    except OSError as error:
+        raise DadError(f"could not copy {error.filename} into the worktree: {error.strerror}") from error
+
+
+def _copy(source: str, target: str, top: str) -> None:
+    """Committed files win, and a committed link never leads a copy out of the worktree."""
+    if f"{source}/".startswith(f"{top}/") or not os.path.realpath(target).startswith(f"{top}/"):
+        return
+    if os.path.isdir(source) and not os.path.islink(source):
+        for name in os.listdir(source):
+            _copy(os.path.join(source, name), os.path.join(target, name), top)
+    elif not os.path.lexists(target):
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        # A link to a file is copied as that file, so that an edit in the worktree stays there.
+        shutil.copy2(source, target, follow_symlinks=os.path.isfile(source))

@@ -1,0 +1,1 @@
+"""Issue trackers and code hosts."""
