@@ -71,7 +71,7 @@ def schedule() -> None:
 @schedule.command()
 @field_options(required=True)
 @click.option("--repo", metavar="OWNER/NAME", help="Start an agent for each open issue of this repository.")
-@click.option("--max-per-run", type=int, help="With --repo: how many issues a run considers. Default: 3.")
+@click.option("--max-per-run", type=int, help="With --repo: how many issues a run starts. Default: 3.")
 @click.option("--label", help="With --repo: only issues with this label.")
 @click.option("--query", help="With --repo: only issues that this search finds.")
 def add(**options: Any) -> None:

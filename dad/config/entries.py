@@ -9,7 +9,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.container import Container
-from tomlkit.items import AoT, Table, Whitespace
+from tomlkit.items import AoT, Comment, Null, Table, Whitespace
 
 
 def put(table: Any, key: str, value: Any) -> None:
@@ -17,6 +17,8 @@ def put(table: Any, key: str, value: Any) -> None:
     if value is None:
         table.pop(key, None)
     elif table.get(key) != value:
+        if isinstance(table, tomlkit.TOMLDocument) and key not in table:
+            _bind_heading(table)
         tail = _cut_tail(table) if isinstance(table, Table) else ""
         table[key] = _item(value)
         if tail:
@@ -57,6 +59,19 @@ def _item(value: Any) -> Any:
     if isinstance(value, str) and "\n" in value.strip() and not value.startswith("\n") and "\r" not in value:
         return tomlkit.string(value, multiline=True)
     return value
+
+
+def _bind_heading(document: tomlkit.TOMLDocument) -> None:
+    """Tie the comment lines just above the first table to it, so that no top-level key comes between."""
+    body = document.body
+    place = next((n for n, (_, item) in enumerate(body) if isinstance(item, Table)), 0)
+    for above in reversed(range(place)):
+        table, comment = body[place][1], body[above][1]
+        if not isinstance(comment, Comment) or comment.as_string().startswith("#:schema"):
+            return
+        if isinstance(table, Table) and not table.is_super_table():
+            table.trivia.indent = comment.as_string() + table.trivia.indent
+            body[above] = None, Null()
 
 
 def _last_container(table: Table) -> Container:

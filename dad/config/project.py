@@ -8,6 +8,7 @@ from pydantic import Field
 
 from dad.config import toml
 from dad.config.toml import File, Section
+from dad.config.worktree import Checks, Worktree
 from dad.errors import DadError
 
 FILE_NAME = ".dot-agent-deck.toml"
@@ -69,6 +70,8 @@ class Project(Section):
     )
     orchestrations: list[Orchestration] = Field(default_factory=list)
     features: Features = Field(default_factory=Features)
+    worktree: Worktree = Field(default_factory=Worktree)
+    checks: Checks = Field(default_factory=Checks)
     modes: Any = Field(default=None, description="Ignored.")
 
     @property

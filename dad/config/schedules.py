@@ -36,7 +36,7 @@ Filled = Annotated[str, AfterValidator(_filled)]
 
 class IssueDispatch(Section):
     repo: str = Field(description="The GitHub repository, as owner/name.")
-    max_per_run: int = Field(default=3, ge=1, description="How many open issues a run considers.")
+    max_per_run: int = Field(default=3, ge=1, description="How many unclaimed issues a run starts.")
     label: Filled | None = Field(default=None, description="Only issues with this label.")
     query: Filled | None = Field(default=None, description="Only issues that this GitHub search finds.")
 

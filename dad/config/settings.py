@@ -149,6 +149,8 @@ def parse(key: str, text: str) -> Any:
     value: Any = text
     if field.annotation is bool and text not in ("true", "false"):
         raise DadError(f"{key} must be true or false")
+    if field.default is None and not text:
+        return None
     if get_origin(field.annotation) is list:
         value = [] if text.strip() in ("", "0") else text.split(",")
     try:

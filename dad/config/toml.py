@@ -194,6 +194,8 @@ def edit(path: str, mode: int | None = None) -> Iterator["TOMLDocument"]:
                 raise DadError(f"this change would take {path} over the limit of 1 MiB")
             text = text.replace("\n", "\r\n") if "\r\n" in saved else text
             _replace(target, BOM + text if saved.startswith(BOM) else text, mode)
+    except UnicodeEncodeError:
+        raise DadError(f"cannot write {path}: the new text is not valid UTF-8") from None
     except OSError as failure:
         raise DadError(f"cannot write {path}: {failure.strerror}") from None
 

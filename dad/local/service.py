@@ -41,12 +41,12 @@ def manager(platform: str = sys.platform) -> Manager:
         _unit,
         [[*systemctl, "daemon-reload"], [*systemctl, "enable", "--now", UNIT]],
         [*systemctl, "disable", "--now", UNIT],
-        "The deck now starts when you log in. To start it at boot and keep it after logout: loginctl enable-linger",
+        "The deck now starts when you log in. To start it at boot instead: loginctl enable-linger",
     )
 
 
 def definition(service: Manager) -> str:
-    """A service gets no shell profile, so it is told where the programs and the deck are. It holds no secret."""
+    """A service reads no shell profile, so it is told where programs and the deck are, but no secret."""
     ours = startup.daemon_environment()
     return service.render(
         {name: value for name, value in ours.items() if name in INHERITED or name.startswith(paths.PREFIX)}
