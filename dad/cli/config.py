@@ -72,3 +72,22 @@ def schema(file: str) -> None:
     from dad.local.config import schema
 
     click.echo(json.dumps(schema(file), indent=2))
+
+
+@config.command("test-notify")
+def test_notify() -> None:
+    """Send one notification through notify.command."""
+    import asyncio
+    import time
+
+    from dad.config import settings
+    from dad.core.records import Attention
+    from dad.errors import DadError
+    from dad.local import notify
+
+    chosen = settings.load().notify
+    if not chosen.command:
+        raise DadError("notifications are off; turn them on with: dad config set notify.command COMMAND")
+    item = Attention(id="test", kind="test", title="dad", text="Notifications work.", since=time.time())
+    asyncio.run(notify.send(chosen, item))
+    click.echo("Sent.")

@@ -8,7 +8,7 @@ import fcntl
 import os
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -100,7 +100,7 @@ class File:
 
 def read(path: str) -> File:
     """A missing file reads as an empty one."""
-    text = _text(path).removeprefix(BOM).replace("\r\n", "\n")
+    text = _plain(_text(path))
     return File(path, text, _parse(path, text).unwrap() if text else {})
 
 
@@ -173,31 +173,50 @@ def _parse(path: str, text: str) -> "TOMLDocument":
 
 @contextmanager
 def edit(path: str, mode: int | None = None) -> Iterator["TOMLDocument"]:
-    """Change the document in the block; it is saved if the block ends normally.
+    """Change the document in the block; it is saved, as by `rewrite`, if the block ends normally."""
+    with _rewriting(path, mode) as (text, save):
+        before = text.removesuffix("\n") + "\n" if text else ""
+        document = _parse(path, before)
+        yield document
+        if (after := document.as_string()) != before:
+            if _parse(path, after).unwrap() != document.unwrap():
+                raise DadError(f"{path} is laid out in a way that dad cannot change safely; edit it by hand")
+            save(after)
+
+
+def rewrite(path: str, change: Callable[[str], str], mode: int | None = None) -> None:
+    """Change a text file of any format. `change` sees no BOM or CRLF, and the file keeps them.
 
     A link stays a link. The file keeps its permissions, unless `mode` gives them.
     """
+    with _rewriting(path, mode) as (text, save):
+        if (after := change(text)) != text:
+            save(after)
+
+
+@contextmanager
+def _rewriting(path: str, mode: int | None) -> Iterator[tuple[str, Callable[[str], None]]]:
+    def save(text: str) -> None:
+        text = text.replace("\n", "\r\n") if "\r\n" in saved else text
+        content = (BOM + text if saved.startswith(BOM) else text).encode()
+        if len(content) > LARGEST_FILE:
+            raise DadError(f"this change would take {path} over the limit of 1 MiB")
+        _replace(target, content, mode)
+
     target = os.path.realpath(path)
     try:
         os.makedirs(os.path.dirname(target), exist_ok=True)
         with _locked(os.path.dirname(target)):
             saved = _text(path)
-            plain = saved.removeprefix(BOM).replace("\r\n", "\n")
-            before = plain if plain.endswith("\n") or not plain else plain + "\n"
-            document = _parse(path, before)
-            yield document
-            if (text := document.as_string()) == before:
-                return
-            if _parse(path, text).unwrap() != document.unwrap():
-                raise DadError(f"{path} is laid out in a way that dad cannot change safely; edit it by hand")
-            if len(text.encode()) > LARGEST_FILE:
-                raise DadError(f"this change would take {path} over the limit of 1 MiB")
-            text = text.replace("\n", "\r\n") if "\r\n" in saved else text
-            _replace(target, BOM + text if saved.startswith(BOM) else text, mode)
+            yield _plain(saved), save
     except UnicodeEncodeError:
         raise DadError(f"cannot write {path}: the new text is not valid UTF-8") from None
     except OSError as failure:
         raise DadError(f"cannot write {path}: {failure.strerror}") from None
+
+
+def _plain(saved: str) -> str:
+    return saved.removeprefix(BOM).replace("\r\n", "\n")
 
 
 @contextmanager
@@ -211,7 +230,7 @@ def _locked(folder: str) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _replace(path: str, text: str, mode: int | None) -> None:
+def _replace(path: str, content: bytes, mode: int | None) -> None:
     if os.path.exists(path):
         if not os.access(path, os.W_OK):
             raise DadError(f"cannot write {path}: it is read-only")
@@ -220,7 +239,7 @@ def _replace(path: str, text: str, mode: int | None) -> None:
     try:
         with open(descriptor, "wb") as file:
             os.fchmod(descriptor, mode or 0o600)
-            file.write(text.encode())
+            file.write(content)
             file.flush()
             os.fsync(descriptor)
         os.replace(draft, path)
