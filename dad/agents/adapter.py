@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dad.core.events import Box, Event, Screen
+from dad.core.events import Box, Event, Screen, Usage
 from dad.core.records import Agent
 
 
@@ -21,6 +21,35 @@ class Kit:
 class Instrumentation:
     env: Mapping[str, str] = field(default_factory=dict)
     args: Sequence[str] = ()  # The shim puts them before the user's own.
+
+
+@dataclass
+class Tally:
+    """What a transcript has said so far."""
+
+    offset: int = 0
+    model: str = ""
+    tokens: int | None = None
+    context: int | None = None
+    window: int = 0
+    cost_usd: float | None = None
+    ending: Event | None = None  # How its latest turn ended, if in a way that no hook reports.
+    reply: str = ""  # The reply that was counted last.
+
+    def count(self, reply: str, model: str, context: float, output: float) -> None:
+        """Add one model reply, which a transcript may repeat on several rows."""
+        if context:
+            before = (self.context or 0) if reply and reply == self.reply else 0
+            self.reply, self.model, self.context = reply, model, int(context + output)
+            self.tokens = (self.tokens or 0) - before + self.context
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.model, self.tokens, self.context, self.cost_usd)
+
+
+def box_activity(agent: Agent, box: Box) -> bool | None:
+    return {"busy": True, "ready": False}.get(box.state)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,3 +78,7 @@ class Adapter:
     has_prompt: Callable[[Agent, str], bool | None] | None = None
     approve_keys: Sequence[str] = ()  # tmux key names.
     deny_keys: Sequence[str] = ()
+
+    # Evidence for what its events leave out. These two run in a thread.
+    read_row: Callable[[Tally, Mapping[str, Any]], None] | None = None  # One row of its transcript.
+    in_turn: Callable[[Agent, Box], bool | None] | None = None  # None: there is no telling.

@@ -1,15 +1,16 @@
 """Claude Code."""
 
 import json
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dad.agents import files, screen
-from dad.agents.adapter import Adapter, Instrumentation, Kit
-from dad.agents.payloads import HOOKS, Payload, dig, failure, hook_event, said, text
+import psutil
+
+from dad.agents import files, screen, shared_hooks
+from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally
+from dad.agents.payloads import HOOKS, Payload, dig, failure, hook_event, number, said, text
 from dad.core.events import Box, Event, Kind, Screen
 from dad.core.records import Agent
 
@@ -50,8 +51,7 @@ def translate(payload: Payload) -> Sequence[Event]:
         case "PermissionRequest" if event.tool in QUESTIONS:
             event = replace(event, approvable=False)
         case "StopFailure":
-            limited = payload.get("error") in ("rate_limit", "billing_error")
-            event = replace(event, kind="blocked" if limited else failure(event.text))
+            event = failure(event, event.text, payload.get("error") in ("rate_limit", "billing_error"))
     return [event]
 
 
@@ -74,16 +74,14 @@ def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentatio
     others = [path for path in env.get(PLUGINS, "").split(":") if path and Path(path).name != "claude-plugin"]
     # The agent view moves the conversation to a background process that outlives the pane.
     view = "CLAUDE_CODE_DISABLE_AGENT_VIEW"
-    return Instrumentation(
-        {PLUGINS: ":".join([*others, plugin]), view: env.get(view, "1")}, flags(plugin, kit)
-    )
+    variables = {PLUGINS: ":".join([*others, plugin]), view: env.get(view, "1")}
+    return Instrumentation(variables | shared_hooks.offer(kit, "claude"), flags(plugin, kit))
 
 
 def read_box(shown: Screen) -> Box:
     rows = screen.plain(shown)
-    bottom = screen.last_match(RULE, rows)
-    top = screen.last_match(RULE, rows[:bottom])
-    if top is None or bottom is None or not re.match(r"[❯!](\xa0| |$)", rows[top + 1]):
+    top, bottom = screen.last_frame(RULE, RULE, rows)
+    if top is None or not re.match(r"[❯!](\xa0| |$)", rows[top + 1]):
         dialog = rows[screen.last_match(r"^[─▔]{3,}", rows) or 0 :]
         is_open = screen.last_match(DIALOG, dialog) is not None
         return Box("dialog", screen.question(dialog)) if is_open else Box("absent")
@@ -95,21 +93,34 @@ def read_box(shown: Screen) -> Box:
     return Box("busy" if busy else "ready", shell_mode + typed)
 
 
-def resume_args(agent: Agent) -> Sequence[str] | None:
-    """A conversation has no transcript before its first prompt, and cannot be resumed."""
-    return ["--resume", agent.session] if agent.session and os.path.exists(agent.transcript) else None
+def read_row(tally: Tally, row: Payload) -> None:
+    message = row.get("message")
+    match row.get("type"):
+        case "assistant":
+            used = dig(message, "usage")
+            context = number(used, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+            tally.count(text(message, "id"), text(message, "model"), context, number(used, "output_tokens"))
+            tally.cost_usd = None  # It is written at exit only, so an earlier total is now too low.
+        case "cost-state":
+            tally.cost_usd = number(row, "totalCostUSD") or None
+        case "user":  # Older releases have no Interrupt hook.
+            cut = said(dig(message, "content")).startswith("[Request interrupted by user")
+            tally.ending = Event("interrupt") if cut else None
 
 
-def has_prompt(agent: Agent, prompt: str) -> bool | None:
-    if not agent.transcript:
-        return None
-    if not os.path.exists(agent.transcript):
-        return False
-    return any(
-        prompt.strip()
-        in said(dig(row, "message.content") if row.get("type") == "user" else row.get("content"))
-        for row, _ in files.rows(agent.transcript)
-    )
+def in_turn(agent: Agent, box: Box) -> bool | None:
+    """Its footer drops `esc to interrupt` when space is short, so only its status file can tell."""
+    if box.state != "ready" or len(Path(agent.transcript).parents) < 3:
+        return box.state == "busy" or None
+    for path in Path(agent.transcript).parents[2].glob("sessions/*.json"):
+        state = files.document(path)
+        if state.get("sessionId") == agent.session and psutil.pid_exists(int(number(state, "pid"))):
+            return {"busy": True, "idle": False}.get(text(state, "status"))
+    return None
+
+
+def prompt_in(row: Payload) -> str:
+    return said(dig(row, "message.content") if row.get("type") == "user" else row.get("content"))
 
 
 CLAUDE = Adapter(
@@ -117,24 +128,21 @@ CLAUDE = Adapter(
     label="Claude Code",
     program="claude",
     markers=(
-        *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID"),
-        *(
-            "CLAUDE_CODE_ENTRYPOINT",
-            "CLAUDE_CODE_SSE_PORT",
-            "CLAUDE_CODE_EXECPATH",
-            "CLAUDE_CODE_CHILD_SESSION",
-        ),
+        "CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_CHILD_SESSION",
     ),
     passthrough=(
-        *("-v", "--version", "-h", "--help", "agents", "auth", "config", "doctor", "install", "mcp"),
-        *("plugin", "plugins", "setup-token", "update", "upgrade"),
+        "-v", "--version", "-h", "--help", "agents", "auth", "config", "doctor", "install", "mcp", "plugin",
+        "plugins", "setup-token", "update", "upgrade",
     ),
     instrument=instrument,
     translate=translate,
     read_box=read_box,
     prompt_args=lambda prompt: ["--", prompt],
-    resume_args=resume_args,
-    has_prompt=has_prompt,
+    resume_args=files.resume_with("--resume"),
+    has_prompt=files.prompt_finder(prompt_in),
+    read_row=read_row,
+    in_turn=in_turn,
     approve_keys=("1",),
     deny_keys=("Escape",),
-)
+)  # fmt: skip

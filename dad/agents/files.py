@@ -3,9 +3,11 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+from dad.core.records import Agent
 
 
 def provide(path: Path, text: str) -> Path:
@@ -18,16 +20,50 @@ def provide(path: Path, text: str) -> Path:
     return path
 
 
+def _parsed(data: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(data)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def document(path: Path) -> dict[str, Any]:
+    """An agent's own JSON file, which may be gone or half written."""
+    try:
+        return _parsed(path.read_bytes()) if path.is_file() else {}
+    except OSError:
+        return {}
+
+
 def rows(path: str, offset: int = 0) -> Iterator[tuple[dict[str, Any], int]]:
     """The finished JSON lines of a transcript from `offset` on, each with the offset after it."""
+    if not os.path.isfile(path):
+        return
     with open(path, "rb") as transcript:
         transcript.seek(offset)
         for line in transcript:
-            if not line.endswith(b"\n"):
-                return
-            offset += len(line)
-            try:
-                row = json.loads(line)
-            except ValueError:
-                row = None
-            yield row if isinstance(row, dict) else {}, offset
+            if line.endswith(b"\n"):
+                offset += len(line)
+                yield _parsed(line), offset
+
+
+def prompt_finder(prompt_in: Callable[[dict[str, Any]], str]) -> Callable[[Agent, str], bool | None]:
+    """An adapter's `has_prompt`, given the prompt that one row holds."""
+
+    def has_prompt(agent: Agent, prompt: str) -> bool | None:
+        if not agent.transcript:
+            return None
+        return any(prompt.strip() in prompt_in(row) for row, _ in rows(agent.transcript))
+
+    return has_prompt
+
+
+def resume_with(flag: str) -> Callable[[Agent], Sequence[str] | None]:
+    """An adapter's `resume_args`. A conversation with no prompt yet, or no transcript left, cannot be resumed."""
+
+    def resume_args(agent: Agent) -> Sequence[str] | None:
+        kept = os.path.exists(agent.transcript) if agent.transcript else True
+        return [flag, agent.session] if agent.session and agent.turns and kept else None
+
+    return resume_args

@@ -1,18 +1,15 @@
 """Reading what agents report. Any field may be missing, or change its type in a newer release."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from dad.agents.limits import LIMIT, reset_time
 from dad.core.events import Event, Kind
 
 Payload = Mapping[str, Any]
 
 SUBJECTS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "url", "query", "description")
-LIMIT = re.compile(
-    r"(usage|rate|session|weekly)[ _-]?limit|hit your .*limit|quota|credit balance|\b429\b", re.I
-)
 
 # The hook events that Claude Code introduced and other agents took over.
 HOOKS: dict[str, Kind] = {
@@ -58,8 +55,11 @@ def subject(arguments: Any) -> str:
     return text(arguments, *SUBJECTS, "questions.0.question")
 
 
-def failure(message: str) -> Kind:
-    return "blocked" if LIMIT.search(message) else "error"
+def failure(event: Event, message: str, limited: bool = False) -> Event:
+    """The event as a failed turn: Blocked if a limit or credit ran out, else Error."""
+    if limited or LIMIT.search(message):
+        return replace(event, kind="blocked", text=message, resets_at=reset_time(message))
+    return replace(event, kind="error", text=message)
 
 
 def hook_event(kind: Kind, payload: Payload) -> Event:
@@ -70,6 +70,7 @@ def hook_event(kind: Kind, payload: Payload) -> Event:
         transcript=text(payload, "transcript_path"),
         subagent=text(payload, "agent_id"),
         turn=text(payload, "prompt_id", "turn_id"),
+        window=int(number(payload, "context_window.context_window_size")),
     )
     match kind:
         case "started" if (origin := payload.get("source")) in ("clear", "resume"):

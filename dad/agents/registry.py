@@ -7,9 +7,14 @@ from collections.abc import Mapping, Sequence
 
 from dad.agents.adapter import Adapter
 from dad.agents.claude import CLAUDE
+from dad.agents.codex import CODEX
+from dad.agents.devin import DEVIN
+from dad.agents.gemini import GEMINI
+from dad.agents.opencode import OPENCODE
+from dad.agents.pi import PI
 from dad.agents.scripted import SCRIPTED
 
-BUILT_IN = {adapter.kind: adapter for adapter in (CLAUDE, SCRIPTED)}
+BUILT_IN = {adapter.kind: adapter for adapter in (CLAUDE, CODEX, OPENCODE, PI, GEMINI, DEVIN, SCRIPTED)}
 ALIASES = {"claude-code": "claude", "claude_code": "claude", "gemini-cli": "gemini", "open_code": "opencode"}
 
 SHELLS = ("sh", "bash", "zsh", "dash", "fish", "ksh")

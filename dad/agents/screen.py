@@ -40,6 +40,12 @@ def last_match(pattern: str, rows: Sequence[str]) -> int | None:
     return next((i for i in reversed(range(len(rows))) if re.search(pattern, rows[i])), None)
 
 
+def last_frame(above: str, below: str, rows: Sequence[str]) -> tuple[int | None, int]:
+    """The rows of the last pair of rules."""
+    bottom = last_match(below, rows) or 0
+    return last_match(above, rows[:bottom]), bottom
+
+
 def question(rows: Sequence[str]) -> str:
     """What a dialog drawn in these rows asks: its last question, or else its heading."""
     lines = [line for row in rows if re.search(r"\w", line := row.strip(" │┃\xa0"))]

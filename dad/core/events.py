@@ -18,7 +18,7 @@ class Usage:
 
     model: str = ""
     tokens: int | None = None
-    context_percent: float | None = None
+    context: int | None = None  # The tokens of its latest request.
     cost_usd: float | None = None
 
 
@@ -38,6 +38,7 @@ class Event:
     origin: Literal["", "clear", "resume"] = ""  # How a session came to start, if not with its process.
     resets_at: float = 0
     usage: Usage | None = None
+    window: int = 0  # How many tokens the model's context holds.
     source: str = "hook"  # Where dad learned it.
 
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 from zlib import crc32
 
-from dad.core.events import Event, Kind
+from dad.core.events import Event, Kind, Usage
 from dad.core.records import BETWEEN_TURNS, BUSY, Agent, Status
 
 SHOWN = 3  # Prompts and tools on a card.
 REMEMBERED = 16  # Finished turns and calls by which a late event is known.
+ECHO_SECONDS = 2
 MOST_OPEN = 64  # An agent that never reports the end of its tools must not grow its record for ever.
 ENDINGS: dict[Kind, Status] = {
     "turn_end": "Idle",
@@ -37,9 +38,10 @@ class Ask(Call):
 
 @dataclass
 class Tracking:
-    """What `Agent.tracking` holds. Its lists are replaced, never changed, since the old record shares them."""
+    """What `Agent.tracking` holds. Its lists are replaced, never changed: the old record shares them."""
 
     session: str = ""  # The conversation that this launch is in.
+    outer: dict[str, Any] | None = None  # The one to return to, should this one prove to be nested.
     phase: Status = "Starting"  # The status beneath questions, compaction and tools.
     trouble: str = ""
     compacting: bool = False
@@ -48,6 +50,8 @@ class Tracking:
     asked: int = 0
     turn: str = ""
     done: list[str] = field(default_factory=list)
+    latest: int = 0  # The fingerprint of the latest event.
+    window: int = 0
 
     def remember(self, *marks: str) -> None:
         self.done = [*self.done, *marks][-REMEMBERED:]
@@ -68,9 +72,14 @@ def step(agent: Agent, event: Event, now: float) -> Agent | None:
         track.phase = agent.status  # The daemon sets some of these itself, from the screen.
     if _foreign(agent, track, event) or _stale(track, event):
         return None
-    if event.kind == "usage":
-        known = {name: value for name, value in vars(event.usage).items() if value not in (None, "")}
-        return replace(agent, **known)
+    if event.usage:
+        return replace(agent, **_usage(event.usage, event.window or track.window))
+    if event.source == "hook":
+        # An agent that has both the pane's hooks and installed ones reports everything twice.
+        fingerprint = crc32(ascii(event).encode())
+        if fingerprint == track.latest and now - agent.active_at < ECHO_SECONDS:
+            return None
+        track.latest, track.window = fingerprint, event.window or track.window
     agent = replace(agent, **_join_session(agent, track, event))
     agent = replace(agent, **RULES[event.kind](agent, track, event) or {})
     shown = _show(track) if agent.status != "Exited" else {}
@@ -93,6 +102,10 @@ def _foreign(agent: Agent, track: Tracking, event: Event) -> bool:
 
 def _stale(track: Tracking, event: Event) -> bool:
     over = f"turn {event.turn}" in track.done
+    if event.subagent and (event.kind == "prompt" or event.kind in ENDINGS):
+        return True
+    if event.kind in ENDINGS and event.source == "transcript" and event.turn not in ("", track.turn):
+        return True
     if event.kind == "prompt":
         return _prompt_mark(event) in track.done
     if event.kind in ("tool_start", "ask"):
@@ -105,6 +118,11 @@ def _stale(track: Tracking, event: Event) -> bool:
     return False
 
 
+def _usage(usage: Usage, window: int) -> Changes:
+    fill = min(100, round(100 * usage.context / window, 1)) if usage.context and window else None
+    return {"model": usage.model, "tokens": usage.tokens, "context_percent": fill, "cost_usd": usage.cost_usd}
+
+
 def _prompt_mark(event: Event) -> str:
     return f"prompt {event.turn} {crc32(event.text.encode(errors='replace'))}"
 
@@ -113,6 +131,9 @@ def _join_session(agent: Agent, track: Tracking, event: Event) -> Changes:
     changes: Changes = {"transcript": event.transcript} if event.transcript and not event.subagent else {}
     if event.session and event.session != track.session:
         if track.session:
+            unannounced = event.kind == "started" and not event.origin
+            outer = {"session": agent.session, "transcript": agent.transcript, "turns": agent.turns}
+            track.outer = outer if unannounced else None
             track.close(lambda _: True)
             track.phase, track.compacting = "Idle", False
         track.session = event.session
@@ -177,10 +198,8 @@ def _means(event: Event, call: Call) -> bool:
         return call["id"] == event.call
     if call["subagent"] != event.subagent:
         return False
-    return not (event.tool and call["tool"]) or (event.tool, shorten(event.text)) == (
-        call["tool"],
-        call["detail"],
-    )
+    same = event.tool == call["tool"] and shorten(event.text) == call["detail"]
+    return same or not (event.tool and call["tool"])
 
 
 def _tool_end(agent: Agent, track: Tracking, event: Event) -> None:
@@ -236,8 +255,9 @@ def _compaction(agent: Agent, track: Tracking, event: Event) -> None:
 
 def _ended(agent: Agent, track: Tracking, event: Event) -> Changes:
     track.close(lambda _: True)
-    track.session, track.phase, track.compacting = "", "NoAgent", False
-    return {"background": False}
+    outer, track.outer, track.compacting = track.outer or {}, None, False
+    track.session, track.phase = outer.get("session", ""), "Idle" if outer else "NoAgent"
+    return {**outer, "background": False}
 
 
 RULES: dict[Kind, Callable[[Agent, Tracking, Event], Changes | None]] = {

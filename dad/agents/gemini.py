@@ -1,0 +1,122 @@
+"""Gemini CLI. It takes hooks per launch only from files that root owns, so they go in the user's settings."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from dad.agents import files, jsonc, screen, shared_hooks
+from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally, box_activity
+from dad.agents.payloads import Payload, dig, failure, hook_event, number, said, text
+from dad.agents.shared_hooks import Env
+from dad.core.events import Box, Event, Kind, Screen
+from dad.core.records import Agent
+
+EVENTS: dict[str, Kind] = {
+    "SessionStart": "started",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "tool_start",
+    "AfterTool": "tool_end",
+    "Notification": "ask",
+    "AfterAgent": "turn_end",
+    "SessionEnd": "ended",
+}  # Not PreCompress, which comes before every model call.
+WINDOW = 1 << 20
+
+
+def home(env: Env) -> Path:
+    return shared_hooks.folder(env, "GEMINI_CLI_HOME", "") / ".gemini"
+
+
+SETTINGS = shared_hooks.Settings("gemini", lambda env: home(env) / "settings.json", lambda _: list(EVENTS), 10_000)
+
+
+def translate(payload: Payload) -> Sequence[Event]:
+    kind = EVENTS.get(text(payload, "hook_event_name"))
+    if kind is None or (kind == "ended" and payload.get("reason") == "clear"):
+        return []
+    event = hook_event(kind, payload)
+    if kind == "ask":
+        about = text(payload, "details.command", "details.filePath", "details.title", "message")
+        permission = text(payload, "details.type") in ("exec", "edit", "mcp", "info")
+        event = replace(event, text=about, approvable=permission)
+    return [replace(event, text="") if event.text == "[no response text]" else event]
+
+
+def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentation:
+    if agent.kind == "gemini":
+        SETTINGS.ensure(env)
+    policies = [*_users_policies(agent, env), _policy(kit, agent)] if kit.allowed else []
+    return Instrumentation(shared_hooks.offer(kit, "gemini"), [f"--policy={path}" for path in policies])
+
+
+def _users_policies(agent: Agent, env: Env) -> list[str]:
+    """--policy replaces them, and they may forbid things."""
+    named: list[str] = []
+    for folder in (home(env), Path(agent.dir, ".gemini")):
+        with suppress(OSError, ValueError):
+            named += dig(jsonc.loads((folder / "settings.json").read_text("utf-8-sig")), "policyPaths") or []
+    return named or [str(home(env) / "policies")]
+
+
+def _policy(kit: Kit, agent: Agent) -> str:
+    rule = 'toolName = "run_shell_command"\ndecision = "allow"\npriority = 1'
+    commands = "|".join(map(re.escape, kit.allowed))
+    heredoc = rf"({commands})[^<>]*<<'\w+'\\n"  # The only redirection that needs no question.
+    policy = (
+        f"[[rule]]\n{rule}\ncommandPrefix = {json.dumps(list(kit.allowed), ensure_ascii=False)}\n\n"
+        f"[[rule]]\n{rule}1\ncommandRegex = {json.dumps(heredoc, ensure_ascii=False)}\nallowRedirection = true\n"
+    )
+    return str(files.provide(Path(kit.dir, "gemini-policies", f"{'+'.join(agent.allow)}.toml"), policy))
+
+
+def read_box(shown: Screen) -> Box:
+    rows = screen.plain(shown)
+    top, bottom = screen.last_frame(r"^▄{3}", r"^▀{3}", rows)
+    # Past prompts are drawn like the box, but the cursor is not in them.
+    if top is None or not top < shown.cursor[1] < bottom:
+        opening = screen.last_match(r"^ ?╭", rows)
+        dialog = rows[opening:] if opening is not None else []
+        if screen.last_match(r"● +\d+\. ", dialog) is None:
+            return Box("absent")
+        return Box("dialog", screen.question(dialog))
+    typed = screen.joined(rows[top + 1 : bottom], margin=3)
+    if typed.startswith("Type your message") and rows[top + 1][3] == " ":
+        typed = ""
+    shell_mode = "!" if rows[top + 1].startswith(" !") else ""
+    working = screen.last_match(r"\(esc to cancel", rows[max(top - 6, 0) : top]) is not None
+    return Box("busy" if working or shown.title.startswith(("✦", "⏲")) else "ready", shell_mode + typed)
+
+
+def read_row(tally: Tally, row: Payload) -> None:
+    match row.get("type"):
+        case "gemini":
+            output = number(row, "tokens.output", "tokens.thoughts")
+            tally.count(text(row, "id"), text(row, "model"), number(row, "tokens.input"), output)
+            tally.window, tally.ending = WINDOW if tally.model.startswith("gemini-") else 0, None
+        case "user":
+            tally.ending = None
+        case "error":  # Its hook reports an ordinary end.
+            tally.ending = failure(Event("error"), said(row.get("content")))
+
+
+GEMINI = Adapter(
+    kind="gemini",
+    label="Gemini CLI",
+    program="gemini",
+    markers=("GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_NESTED_SESSION"),
+    passthrough=("-v", "--version", "-h", "--help", "extensions", "gemma", "hooks", "mcp", "models", "skills"),
+    instrument=instrument,
+    translate=translate,
+    read_box=read_box,
+    prompt_args=lambda prompt: [f"--prompt-interactive={prompt}"],
+    resume_args=files.resume_with("--resume"),
+    enter_gap=0.15,
+    has_prompt=files.prompt_finder(lambda row: said(row.get("content")) if row.get("type") == "user" else ""),
+    read_row=read_row,
+    in_turn=box_activity,
+    approve_keys=("1",),
+    deny_keys=("Escape",),
+)

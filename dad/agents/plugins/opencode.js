@@ -1,0 +1,52 @@
+const EVENTS = /^(session\.(status|error|compacted)|(permission|question)\.(asked|replied|rejected))$/;
+
+export const Dad = async ({ client }) => {
+  if (!claim()) return {};
+  const sessions = {}; // What each event leaves out about its session.
+  const about = (id) => (sessions[id] ??= {});
+  const calls = {};
+  let latest; // A prompt that names no agent and model would switch the session back to the default ones.
+
+  const forward = (id, payload) => void send({ ...payload, session: about(id) });
+  listen(async (text) => {
+    if (!latest) return false;
+    const { sessionID, agent, model, variant } = latest;
+    const body = { agent, model, variant, parts: [{ type: "text", text }] };
+    return !(await client.session.promptAsync({ path: { id: sessionID }, body })).error;
+  });
+  send({ hook: "plugin.loaded" });
+
+  return {
+    "chat.message": async (input, { message, parts }) => {
+      if (!about(input.sessionID).parentID) latest = { ...input, ...message };
+      about(input.sessionID).reply = "";
+      const output = { message: { id: message.id }, parts: parts.filter((part) => part.type === "text") };
+      forward(input.sessionID, { hook: "chat.message", input, output });
+    },
+    "chat.params": async ({ sessionID, agent, model }) => {
+      if (agent !== "title") about(sessionID).window = model.limit?.context;
+    },
+    "tool.execute.before": async (input, output) =>
+      forward(input.sessionID, { hook: "tool.execute.before", input, output }),
+    "experimental.session.compacting": async (input) =>
+      forward(input.sessionID, { hook: "experimental.session.compacting", input }),
+    event: async ({ event }) => {
+      const { sessionID, info, part, id, tool, requestID } = event.properties ?? {};
+      if (/^session\.(created|updated)$/.test(event.type)) {
+        const { parentID, tokens, cost, model } = info;
+        Object.assign(about(info.id), { parentID, tokens, cost, model: model?.id });
+      } else if (event.type === "message.updated") {
+        if (info.tokens?.total) about(sessionID).context = info.tokens.total;
+      } else if (event.type === "message.part.updated") {
+        if (part.type === "text" && part.time?.end) about(sessionID).reply = part.text;
+        // `tool.execute.after` is not called for a tool that fails.
+        if (part.type === "tool" && /completed|error/.test(part.state.status))
+          forward(sessionID, { hook: "tool.execute.after", input: { sessionID, callID: part.callID } });
+      } else if (EVENTS.test(event.type)) {
+        if (tool) calls[id] = tool;
+        forward(sessionID, { ...event, properties: { tool: calls[requestID], ...event.properties } });
+        delete calls[requestID];
+      }
+    },
+  };
+};
