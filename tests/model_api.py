@@ -2,10 +2,10 @@
 
 The newest prompt picks a script, and each request of that turn is answered with the script's next step:
 
-    @@bash COMMAND@@   run a command       @@risky COMMAND@@   the same, asking to leave any sandbox
-    @@say TEXT@@       reply and stop      @@tool NAME JSON@@  call any tool
-    @@hold NAME@@      send nothing until `release(NAME)`, then stop
-    @@fail bad@@       a 400               @@fail limit@@      a usage limit that resets in two hours
+    %%bash COMMAND%%   run a command       %%risky COMMAND%%   the same, asking to leave any sandbox
+    %%say TEXT%%       reply and stop      %%tool NAME JSON%%  call any tool
+    %%hold NAME%%      send nothing until `release(NAME)`, then stop
+    %%fail bad%%       a 400               %%fail limit%%      a usage limit that resets in two hours
 
 A prompt is its own script, unless a rule given to `on` matches it. After the last step the reply is "done.".
 """
@@ -20,7 +20,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-STEP = re.compile(r"@@(\w+) ?(.*?)@@", re.S)
+STEP = re.compile(r"%%(\w+) ?(.*?)%%", re.S)
 TOKENS_IN, TOKENS_OUT = 1200, 34
 SHELLS = {"Bash": "command", "bash": "command", "run_shell_command": "command", "exec_command": "cmd"}
 serials = itertools.count(1)
@@ -95,11 +95,19 @@ class Responses:
         return turn
 
     def stream(self, reply, model):
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
+        item = {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": reply.text}],
+        }
         if reply.tool:
             arguments = json.dumps(reply.arguments)
             item = {"type": "function_call", "call_id": reply.id, "name": reply.tool, "arguments": arguments}
-        usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": TOKENS_IN + TOKENS_OUT}
+        usage = {
+            "input_tokens": TOKENS_IN,
+            "output_tokens": TOKENS_OUT,
+            "total_tokens": TOKENS_IN + TOKENS_OUT,
+        }
         return [
             {"type": "response.created", "response": {"id": reply.id}},
             {"type": "response.output_item.done", "item": item},
@@ -125,10 +133,18 @@ class Chat:
         if reply.tool:
             function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
             delta["tool_calls"] = [{"index": 0, "id": reply.id, "type": "function", "function": function}]
-        chunk = {"id": reply.id, "object": "chat.completion.chunk", "created": int(time.time()), "model": model}
+        chunk = {
+            "id": reply.id,
+            "object": "chat.completion.chunk",
+            "created": int(time.time()),
+            "model": model,
+        }
         last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if reply.tool else "stop"}
         usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT}
-        return [chunk | {"choices": [{"index": 0, "delta": delta}]}, chunk | {"choices": [last], "usage": usage}]
+        return [
+            chunk | {"choices": [{"index": 0, "delta": delta}]},
+            chunk | {"choices": [last], "usage": usage},
+        ]
 
     def limit(self):
         return {"type": "insufficient_quota", "code": "insufficient_quota", "message": "Out of quota"}
@@ -136,18 +152,28 @@ class Chat:
 
 class Gemini:
     def read(self, body):
-        turn = Turn([f["name"] for tool in body.get("tools", []) for f in tool.get("functionDeclarations", [])])
-        for part in (p for content in body["contents"] if content.get("role") == "user" for p in content["parts"]):
+        turn = Turn(
+            [f["name"] for tool in body.get("tools", []) for f in tool.get("functionDeclarations", [])]
+        )
+        for part in (
+            p for content in body["contents"] if content.get("role") == "user" for p in content["parts"]
+        ):
             if "functionResponse" in part:
                 turn.results.append(json.dumps(part["functionResponse"]["response"]))
             turn.hear(part.get("text"))
         return turn
 
     def stream(self, reply, model):
-        part = {"functionCall": {"name": reply.tool, "args": reply.arguments}} if reply.tool else {"text": reply.text}
+        part = (
+            {"functionCall": {"name": reply.tool, "args": reply.arguments}}
+            if reply.tool
+            else {"text": reply.text}
+        )
         usage = {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT}
         candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-        return [{"candidates": [candidate], "usageMetadata": usage | {"totalTokenCount": sum(usage.values())}}]
+        return [
+            {"candidates": [candidate], "usageMetadata": usage | {"totalTokenCount": sum(usage.values())}}
+        ]
 
     def limit(self):
         violation = {"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}
@@ -180,7 +206,9 @@ class Handler(BaseHTTPRequestHandler):
             self.server.gates[argument].wait()
         events = dialect.stream(reply_for(verb, argument, turn), body.get("model"))
         names = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
-        stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(names, events, strict=True))
+        stream = "".join(
+            f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(names, events, strict=True)
+        )
         return self.answer(200, stream, {"content-type": "text/event-stream"})
 
     def refuse(self, status, error, headers=None):

@@ -30,7 +30,7 @@ WAITS = ("permission_prompt", "agent_needs_input", "elicitation_dialog")
 PLUGINS = "CLAUDE_CODE_PLUGIN_DIRS"
 
 RULE = r"^─{3,}.*─$"
-DIALOG = r"(?i)esc to (cancel|exit|go back)|enter to (confirm|continue|select)|^\s+❯ \d\. "
+DIALOG = r"(?i)esc to (?!interrupt)|enter to (confirm|continue|select)|^\s+❯ \d\. "
 DIALOG_ABOVE_DRAFT = r"^\s+Send or clear your message to answer"
 
 

@@ -66,7 +66,10 @@ def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentatio
 
 def allow(folder: Path, commands: Sequence[str]) -> None:
     """Its sandbox refuses every socket, and it takes the exceptions from no flag."""
-    rules = [f'prefix_rule(pattern={json.dumps(shlex.split(c), ensure_ascii=False)}, decision="allow")\n' for c in commands]
+    rules = [
+        f'prefix_rule(pattern={json.dumps(shlex.split(c), ensure_ascii=False)}, decision="allow")\n'
+        for c in commands
+    ]
 
     def change(old: str) -> str:
         return (old or RULES_HEADING) + "".join(rule for rule in rules if rule not in old)
@@ -82,12 +85,16 @@ class TrustedSettings(shared_hooks.Settings):
     """`hooks.json`, and the record in `config.toml` that dad's hooks there are trusted."""
 
     def install(self, env: Env) -> list[str]:
-        toml.read(str(home(env) / "config.toml"))  # Hooks that cannot be trusted would stop Codex at start-up.
+        toml.read(
+            str(home(env) / "config.toml")
+        )  # Hooks that cannot be trusted would stop Codex at start-up.
         lines, wanted = super().install(env), self._trust(env)
         with toml.edit(str(home(env) / "config.toml")) as config:
             for key, digest in wanted.items():
                 _table(config, "hooks", "state", key)["trusted_hash"] = digest
-            off = [key.split(":")[-3] for key in wanted if config["hooks"]["state"][key].get("enabled") is False]
+            off = [
+                key.split(":")[-3] for key in wanted if config["hooks"]["state"][key].get("enabled") is False
+            ]
         notes = [f"Note: the hook for {event} is turned off in Codex's /hooks list" for event in off]
         return [*lines, f"Trusted hooks: {len(wanted)}", *notes]
 
@@ -125,7 +132,12 @@ def read_box(shown: Screen) -> Box:
         if (choice := screen.last_match(r"^\s*› \d+\. ", rows)) is None:
             return Box("absent")
         above = [row for row in rows[max(choice - 12, 0) : choice] if not row.startswith(("›", "•", "─"))]
-        return Box("dialog", screen.question(above[screen.last_match(r"^  (Would you|Allow|Trust|Hooks need)", above) or 0 :][:1]))
+        return Box(
+            "dialog",
+            screen.question(
+                above[screen.last_match(r"^  (Would you|Allow|Trust|Hooks need)", above) or 0 :][:1]
+            ),
+        )
     top = screen.last_match(r"^[›!]( |$)", rows[: shown.cursor[1] + 1])
     # It draws the box before its start-up dialogs, and sets the title only after them.
     if top is None or shown.title == socket.gethostname():

@@ -1,7 +1,6 @@
 """Gemini CLI. It takes hooks per launch only from files that root owns, so they go in the user's settings."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -30,7 +29,9 @@ def home(env: Env) -> Path:
     return shared_hooks.folder(env, "GEMINI_CLI_HOME", "") / ".gemini"
 
 
-SETTINGS = shared_hooks.Settings("gemini", lambda env: home(env) / "settings.json", lambda _: list(EVENTS), 10_000)
+SETTINGS = shared_hooks.Settings(
+    "gemini", lambda env: home(env) / "settings.json", lambda _: list(EVENTS), 10_000
+)
 
 
 def translate(payload: Payload) -> Sequence[Event]:
@@ -62,13 +63,8 @@ def _users_policies(agent: Agent, env: Env) -> list[str]:
 
 
 def _policy(kit: Kit, agent: Agent) -> str:
-    rule = 'toolName = "run_shell_command"\ndecision = "allow"\npriority = 1'
-    commands = "|".join(map(re.escape, kit.allowed))
-    heredoc = rf"({commands})[^<>]*<<'\w+'\\n"  # The only redirection that needs no question.
-    policy = (
-        f"[[rule]]\n{rule}\ncommandPrefix = {json.dumps(list(kit.allowed), ensure_ascii=False)}\n\n"
-        f"[[rule]]\n{rule}1\ncommandRegex = {json.dumps(heredoc, ensure_ascii=False)}\nallowRedirection = true\n"
-    )
+    policy = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "allow"\npriority = 1\n'
+    policy += f"commandPrefix = {json.dumps(list(kit.allowed), ensure_ascii=False)}\n"
     return str(files.provide(Path(kit.dir, "gemini-policies", f"{'+'.join(agent.allow)}.toml"), policy))
 
 
@@ -107,7 +103,18 @@ GEMINI = Adapter(
     label="Gemini CLI",
     program="gemini",
     markers=("GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_NESTED_SESSION"),
-    passthrough=("-v", "--version", "-h", "--help", "extensions", "gemma", "hooks", "mcp", "models", "skills"),
+    passthrough=(
+        "-v",
+        "--version",
+        "-h",
+        "--help",
+        "extensions",
+        "gemma",
+        "hooks",
+        "mcp",
+        "models",
+        "skills",
+    ),
     instrument=instrument,
     translate=translate,
     read_box=read_box,

@@ -3,7 +3,9 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-LIMIT = re.compile(r"(?i)(usage|rate|session|weekly)[ _-]?limit|hit your .*limit|quota|credit balance|\b429\b")
+LIMIT = re.compile(
+    r"(?i)(usage|rate|session|weekly)[ _-]?limit|hit your .*limit|quota|credit balance|\b429\b"
+)
 WHEN = re.compile(
     r"(?i)(?:resets?|try again|retry|regain access) (?:at |on )?(?P<relative>in |after )?"
     r"(?P<time>[\w ,:~.-]+?)(?: \((?P<zone>[\w/+-]+)\))?(?:\.(?!\d)|$|[^\w ,:~.-])"

@@ -69,7 +69,13 @@ def translate(payload: Payload) -> Sequence[Event]:
 def _progress(event: Event, payload: Payload) -> list[Event]:
     status = dig(payload, "properties.status")
     if text(status, "type") == "idle":
-        return [replace(event, kind="subagent_end" if event.subagent else "turn_end", text=text(payload, "session.reply"))]
+        return [
+            replace(
+                event,
+                kind="subagent_end" if event.subagent else "turn_end",
+                text=text(payload, "session.reply"),
+            )
+        ]
     # It waits out a limit by itself, for hours if it is told to.
     retry_at, message = number(status, "next") / 1000, text(status, "message")
     if retry_at > time.time() + LONG_WAIT_SECONDS and LIMIT.search(message):

@@ -1,5 +1,6 @@
 """What an agent reports and shows, in dad's words."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -58,3 +59,8 @@ class Box:
 
     state: Literal["ready", "busy", "dialog", "absent"]
     text: str = ""  # What is in it, placeholders left out; for a dialog, its question.
+
+    def holds(self, pasted: str) -> bool:
+        """Whether it holds this paste and nothing else. Agents wrap text, and fold a long paste into a label."""
+        shown = "".join(self.text.split())
+        return shown == "".join(pasted.split()) or bool(re.fullmatch(r"(?i)\[paste[^]]*\]", shown))

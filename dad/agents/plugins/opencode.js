@@ -17,6 +17,14 @@ export const Dad = async ({ client }) => {
   send({ hook: "plugin.loaded" });
 
   return {
+    // Here, and not in the pane's own config, whose table would replace a user's plain `"bash": "ask"`.
+    config: async (config) => {
+      for (const command of JSON.parse(process.env.DAD_ALLOWED ?? "[]")) {
+        const table = (rules) => (typeof rules === "string" ? { "*": rules } : { ...rules });
+        config.permission = table(config.permission);
+        config.permission.bash = { ...table(config.permission.bash), [`${command} *`]: "allow" };
+      }
+    },
     "chat.message": async (input, { message, parts }) => {
       if (!about(input.sessionID).parentID) latest = { ...input, ...message };
       about(input.sessionID).reply = "";
