@@ -31,9 +31,13 @@ class Client:
             raise Unreachable(f"no daemon is running ({error.strerror})") from None
 
     async def call(self, method: str, /, **params: Any) -> Any:
+        return await self.request(method, params)
+
+    async def request(self, method: str, params: dict[str, Any], id: str = "") -> Any:
+        """Repeat an id to retry a request: the daemon carries it out once."""
         if self._reading.done():
             raise Unreachable("the daemon went away")
-        id = os.urandom(12).hex()
+        id = id or os.urandom(12).hex()
         self._calls[id] = asyncio.get_running_loop().create_future()
         self._writer.write(wire.encode(method, params, id))
         try:

@@ -82,5 +82,10 @@ def program() -> str:
     return state("kit", "bin", "dad")
 
 
+def fresh_start() -> str:
+    """While this file exists, the next daemon restores nothing."""
+    return state("fresh-start")
+
+
 def pane_dir(agent_id: str, *names: str) -> str:
     return state("panes", agent_id, *names)

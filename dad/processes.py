@@ -9,6 +9,7 @@ from contextlib import suppress
 import psutil
 
 SHELLS = frozenset({"sh", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh", "nu", "ash", "xonsh", "pwsh"})
+READ_CALLS = {"x86_64": "0", "aarch64": "63"}
 GRACE_SECONDS = 2
 GONE = (psutil.Error, OSError)
 
@@ -40,6 +41,16 @@ def reads_keys(tty: str) -> bool:
         return False
 
 
+def waits_for_line(pid: int) -> bool:
+    """Whether a line-mode program is blocked reading its terminal. Only Linux tells."""
+    try:
+        with open(f"/proc/{pid}/syscall") as file:
+            call, descriptor = file.read().split()[:2]
+    except (OSError, ValueError):
+        return False
+    return call == READ_CALLS.get(os.uname().machine) and descriptor == "0x0"
+
+
 def tree(pid: int, marked: Callable[[Mapping[str, str]], bool]) -> list[psutil.Process]:
     """A pane's processes: the descendants and session of `pid`, and strays whose environment is `marked`.
 
@@ -64,13 +75,13 @@ def end(processes: list[psutil.Process]) -> list[int]:
                 for number in signals:
                     process.send_signal(number)
         for _ in range(GRACE_SECONDS * 50):
-            if not (processes := [process for process in processes if _runs(process)]):
+            if not (processes := [process for process in processes if runs(process)]):
                 return []
             psutil.wait_procs(processes, timeout=0.02)
     return [process.pid for process in processes]
 
 
-def _runs(process: psutil.Process) -> bool:
+def runs(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

@@ -33,6 +33,14 @@ def result_of(reply: "dict[str, Any]") -> "Any":
     return reply["result"]
 
 
+def is_listening(path: str) -> bool:
+    probe = _socket.socket(_socket.AF_UNIX)
+    try:
+        return probe.connect_ex(path) == 0
+    finally:
+        probe.close()
+
+
 def _exchange(path: str, request: bytes, timeout: float | None) -> bytes:
     connection = _socket.socket(_socket.AF_UNIX)
     try:

@@ -75,6 +75,7 @@ class Wait(Method[list[Agent]]):
     """Block until the agents have a status; Idle also means an empty mailbox. Fails with code `timeout`."""
 
     method = "agent.wait"
+    blocks = True
     agents: list[AgentName]
     until: Status = "Idle"
     any: bool = False
@@ -93,6 +94,7 @@ class AwaitMessage(Method[Message]):
     """Block until the turn that a message starts has ended. Fails if it cannot, or with code `timeout`."""
 
     method = "message.wait"
+    blocks = True
     id: str
     timeout: float | None = None
 
@@ -108,6 +110,7 @@ class Report(PaneMethod[str]):
     """One hook payload, as the agent wrote it. Answers with what the hook should print."""
 
     method = "event"
+    durable = False
     kind: str
     stamp: int  # Nanoseconds since the epoch; a repeat of an event has the same one.
     payload: dict[str, Any]

@@ -34,6 +34,12 @@ class Mode:
     warning: str = ""
 
 
+class Ping(Method[dict[str, int | str]]):
+    """The daemon's process id, protocol and version."""
+
+    method = "daemon.ping"
+
+
 class GetStatus(Method[DeckStatus]):
     """The daemon's process id and its agents."""
 
@@ -44,6 +50,7 @@ class Stop(Method[None]):
     """Stop the daemon. While agents run this needs `force`, and stops them too; the next start restores them."""
 
     method = "daemon.stop"
+    durable = False
     force: bool = False
 
 
@@ -66,6 +73,7 @@ class ReadJournal(Method[list[Entry]]):
     """The entries after a sequence number, or else the newest. With `wait`, block until there is one."""
 
     method = "journal.read"
+    blocks = True
     after: int | None = None
     agent: str = ""
     limit: int = 100
@@ -83,6 +91,7 @@ class Remember(Method[None]):
     """Keep a small value for clients, such as the selection. It shows in the table `values`."""
 
     method = "value.set"
+    durable = False
     key: str
     value: Any
 
@@ -91,6 +100,7 @@ class SetStageSize(Method[None]):
     """Say how large a shown pane is, so that new panes start at that size."""
 
     method = "stage.size"
+    durable = False
     columns: int
     rows: int
 

@@ -28,6 +28,8 @@ class Method(BaseModel, Generic[Answer]):
 
     model_config = ConfigDict(defer_build=True, frozen=True, extra="forbid")
     method: ClassVar[str]
+    blocks: ClassVar[bool] = False  # It only waits, so it ends when its client leaves.
+    durable: ClassVar[bool] = True  # What it changes is on the disk before it answers.
 
 
 class PaneMethod(Method[Answer], Generic[Answer]):

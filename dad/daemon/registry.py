@@ -32,6 +32,8 @@ on_start: Hooks[Callable[["Deck"], None]] = Hooks()
 on_event: Hooks[Callable[[Transaction, Agent, Event], str | None]] = Hooks()
 # An agent is about to start again after a reboot; `agent.resume` says whether it keeps its conversation.
 on_restore: Hooks[Callable[[Transaction, Agent], None]] = Hooks()
+# A person has restarted an agent.
+on_restart: Hooks[Callable[[Transaction, Agent], None]] = Hooks()
 # The clock moved by this many seconds in which no agent ran: a sleep, a reboot or a change of time.
 on_time_jump: Hooks[Callable[[Transaction, float], None]] = Hooks()
 # True keeps a daemon with no agents and no clients from shutting down.

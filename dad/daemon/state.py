@@ -12,13 +12,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from dad.errors import DadError
 from dad.store.database import Database
+
+if TYPE_CHECKING:
+    from dad.daemon.deck import Deck
 
 
 class Record(Protocol):
@@ -74,6 +77,7 @@ VALUES = Table("values", Value)
 class State:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.commits = 0
         self.listeners: list[Callable[[list[Change]], None]] = []
         self._live: dict[Table[Any], dict[str, Any]] = {}
         self._committed = asyncio.Event()
@@ -111,6 +115,7 @@ class State:
             for table, _ in tx.touched:
                 self._live.pop(table, None)  # Read again from the disk, which has rolled back.
             raise
+        self.commits += 1
         changes = [(table, id, self[table].get(id)) for table, id in tx.touched]
         for listener in self.listeners:
             listener(changes)
@@ -133,6 +138,7 @@ class State:
 class Transaction:
     def __init__(self, state: State) -> None:
         self.state = state
+        self.deck = cast("Deck", state)
         self.now = time.time()
         self.touched: dict[tuple[Table[Any], str], None] = {}
         self.effects: list[Callable[[], object]] = []
@@ -183,6 +189,10 @@ class Transaction:
         number = self.state.value(f"last-{counter}", 0) + 1
         self.put(VALUES, Value(f"last-{counter}", number))
         return str(number)
+
+    def skip_past(self, counter: str, id: str) -> None:
+        """Note an id that was issued before the database was lost."""
+        self.put(VALUES, Value(f"last-{counter}", max(self.state.value(f"last-{counter}", 0), int(id))))
 
     def put_text(self, key: str, body: str) -> None:
         """Store a long text under `NOUN:RECORD-ID`; read it with `database.text`."""

@@ -1,7 +1,7 @@
 """The tables that most features read."""
 
 from dad.core.records import OPEN, Agent, Attention, Message
-from dad.core.runs import Run
+from dad.core.runs import ANSWERABLE, Run, Task
 from dad.daemon.state import Table
 
 
@@ -13,3 +13,4 @@ AGENTS = Table("agents", Agent)
 RUNS = Table("runs", Run)
 MESSAGES = Table("messages", Message, live=_in_play, owner=lambda message: message.to)
 ATTENTION = Table("attention", Attention)
+TASKS = Table("tasks", Task, live=lambda task: task.state in ANSWERABLE, owner=lambda task: task.run)

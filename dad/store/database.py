@@ -26,7 +26,7 @@ MIGRATIONS = [
     """,
 ]
 HISTORY_SECONDS = 90 * 86400
-ANSWER_SECONDS = 3600
+ANSWER_SECONDS = 300
 JOURNAL_ENTRIES = 50_000
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -136,6 +136,9 @@ class Database:
         where, values = ("AND agent = ?", (agent,)) if agent else ("", ())
         query = f"SELECT * FROM journal WHERE seq > ? {where} ORDER BY seq {'DESC' if after is None else ''} LIMIT ?"
         return sorted(self._sql.execute(query, (after or 0, *values, limit)))
+
+    def last_activity(self) -> float:
+        return float(self._one("SELECT at FROM journal ORDER BY seq DESC LIMIT 1") or time.time())
 
     def prune(self, now: float) -> None:
         """Forget old history. A text stays while the record that its key ends in is live."""

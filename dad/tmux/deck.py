@@ -18,9 +18,10 @@ from dad.tmux.version import require_tmux
 HOME_SESSION = "_ctl"
 PLACEHOLDER = ["/bin/sh", "-c", "read _"]
 HERE = Path(__file__).parent
+RENAMED = "#{&&:#{==:#{window_panes},1},#{!=:#{@dad_name},#{window_name}}}"
 PANE_FIELDS = (
     "#{pane_id} #{window_id} #{pane_pid} #{pane_dead} #{pane_dead_status} #{pane_dead_signal} #{@dad_agent} "
-    "#{@dad_launch} #{window_panes} #{@dad_run} #{session_name} #{pane_current_command} #{window_name}"
+    "#{@dad_launch} " + RENAMED + " #{@dad_run} #{session_name} #{pane_current_command} #{window_name}"
 ).replace(" ", "\t")
 # tmux checks this once a second and says when it changes, which covers whatever has no notification.
 WATCHED = "#{S:#{W:#{P:#{pane_id}#{pane_dead}#{pane_current_command}}}}"
@@ -36,7 +37,7 @@ class Pane:
     exit_code: int | None  # None also while tmux has not yet collected it.
     agent: str
     launch: int
-    alone: bool
+    renamed: bool  # It has a window to itself, which a person has renamed.
     run: str
     session: str
     program: str
@@ -44,8 +45,8 @@ class Pane:
 
     @classmethod
     def parse(cls, line: str) -> "Pane":
-        id, window, pid, dead, status, signal, agent, launch, panes, run, session, program, name = line.split(
-            "\t", 12
+        id, window, pid, dead, status, signal, agent, launch, renamed, run, session, program, name = (
+            line.split("\t", 12)
         )
         code = int(status) if status else -int(signal) if signal.isdigit() else -1 if signal else None
         return cls(
@@ -56,7 +57,7 @@ class Pane:
             code,
             agent,
             int(launch or 0),
-            panes == "1",
+            renamed == "1",
             run,
             session,
             program,
@@ -85,8 +86,14 @@ class Process:
         variables = [word for name, value in self.env.items() for word in ("-e", f"{name}={value}")]
         return ["-c", literal(self.dir), *variables, "--", *self.argv]
 
-    def tagging(self, target: str) -> list[list[str]]:
-        return [["set", "-p", "-t", target, name, value] for name, value in self.tags.items()]
+
+def _tagging(pane: str, tags: Mapping[str, str]) -> list[list[str]]:
+    return [["set", "-p", "-t", pane, name, value] for name, value in tags.items()]
+
+
+def _keep_name(pane: str) -> list[str]:
+    """Note the window's name as tmux spells it, so that a later change is known to be a person's."""
+    return ["set", "-pF", "-t", pane, "@dad_name", "#{window_name}"]
 
 
 def _start_server(socket: str) -> None:
@@ -153,9 +160,12 @@ class DeckServer:
         with suppress(TmuxGone):
             await self.run(["kill-server"])
 
-    async def panes(self) -> list[Pane]:
-        """Every pane of every tab."""
-        panes = [Pane.parse(line) for line in await self.run(["list-panes", "-a", "-F", PANE_FIELDS])]
+    async def panes(self, agent: str = "") -> list[Pane]:
+        """Every pane of every tab, or only an agent's."""
+        wanted = f"#{{||:#{{==:#S,{HOME_SESSION}}},#{{==:#{{@dad_agent}},{agent}}}}}" if agent else "1"
+        panes = [
+            Pane.parse(line) for line in await self.run(["list-panes", "-a", "-f", wanted, "-F", PANE_FIELDS])
+        ]
         if not any(pane.session == HOME_SESSION for pane in panes):
             raise TmuxGone  # It is shutting down, and a missing pane does not mean a closed one.
         return list({pane.id: pane for pane in panes if not pane.session.startswith("_")}.values())
@@ -176,10 +186,12 @@ class DeckServer:
         if any(tab == taken for _, _, taken in sessions):
             tab = f"{tab}-{run}"
         # `new-session -e` would pass this environment on to every later window, so a placeholder goes first.
+        new = os.urandom(8).hex()  # A name that is sure to work as a target.
         [pane] = await self.run(
-            ["new-session", "-dP", "-F", "#{pane_id}", "-s", literal(tab), "-n", literal(name), *PLACEHOLDER],
-            ["set", "@dad_run", run],
-            ["set", "-p", "@dad_agent", process.tags["@dad_agent"]],
+            ["new-session", "-dP", "-F", "#{pane_id}", "-s", new, "-n", literal(name), *PLACEHOLDER],
+            ["set", "-t", f"={new}:", "@dad_run", run],
+            ["set", "-p", "-t", f"={new}:", "@dad_agent", process.tags["@dad_agent"]],
+            ["rename-session", "-t", f"={new}", "--", literal(tab)],
         )
         return await self.restart(process, pane)
 
@@ -190,9 +202,18 @@ class DeckServer:
 
     async def _spawn(self, command: list[str], process: Process, target: str) -> Pane:
         [line] = await self.run(
-            command, *process.tagging(target), ["display", "-p", "-t", target, PANE_FIELDS]
+            command,
+            *_tagging(target, process.tags),
+            _keep_name(target),
+            ["display", "-p", "-t", target, PANE_FIELDS],
         )
         return Pane.parse(line)
+
+    async def tag(self, pane: str, tags: Mapping[str, str]) -> None:
+        await self.run(*_tagging(pane, tags), _keep_name(pane))
+
+    async def rename(self, pane: str, name: str) -> None:
+        await self.run(["rename-window", "-t", pane, "--", literal(name)], _keep_name(pane))
 
     async def keep(self, process: Process) -> None:
         """Run a process in dad's own session, unless it is what started this one."""

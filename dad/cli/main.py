@@ -1,0 +1,84 @@
+"""The `dad` command. A subcommand's module is imported only when it runs, so that each starts quickly."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from dad import __version__
+from dad.errors import DadError
+
+# By heading in --help: each module in this package, and its commands.
+COMMANDS = {
+    "Agents": {
+        "agents": "new ls send read wait restart close",
+        "native": "attach tmux pane-shell",
+        "usage": "why usage",
+    },
+    "What needs you": {"inbox": "inbox approve deny status-line"},
+    "Teams": {
+        "runs": "up tasks",
+        "handoff": "delegate ack work-done pane",
+        "project": "init validate",
+        "demo": "demo",
+    },
+    "Worktrees": {"units": "dispatch queue diff land worktree", "team": "team runs security-check"},
+    "Elsewhere": {"schedule": "schedule", "remote": "remote connect cp", "web": "web"},
+    "Other programs": {"hooks": "hooks orchestrator", "wrap": "wrap agent-event get-seed", "hook": "hook"},
+    "The deck": {"config": "config", "daemon": "daemon snapshot", "journal": "events", "service": "service"},
+}
+MODULES = {
+    name: module for group in COMMANDS.values() for module, names in group.items() for name in names.split()
+}
+EXIT_CODES = {"timeout": 124}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES or not os.path.exists(
+            f"{os.path.dirname(__file__)}/{MODULES[cmd_name]}.py"
+        ):
+            return None
+        module = importlib.import_module(f"dad.cli.{MODULES[cmd_name]}")
+        command: click.Command | None = getattr(module, cmd_name.replace("-", "_"), None)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in COMMANDS.items():
+            commands = {
+                name: self.get_command(ctx, name) for names in group.values() for name in names.split()
+            }
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [
+                        (name.ljust(14), each.get_short_help_str(90))
+                        for name, each in commands.items()
+                        if each and not each.hidden
+                    ]
+                )
+
+
+@click.group(
+    cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, "-V", "--version", message="%(prog)s %(version)s")
+@click.pass_context
+def dad(context: click.Context) -> None:
+    """Run many coding agents on tmux, and see which of them needs you. With no command, open the deck."""
+    if not context.invoked_subcommand:
+        from dad.tui import entry
+
+        context.exit(entry.run())
+
+
+def main() -> None:
+    name = "dot-agent-deck" if os.path.basename(sys.argv[0]) == "dot-agent-deck" else "dad"
+    try:
+        dad(prog_name=name, windows_expand_args=False)
+    except DadError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(EXIT_CODES.get(error.code, 1))

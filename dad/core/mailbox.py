@@ -1,0 +1,163 @@
+"""When a message may be typed, and how one that has been sent is settled.
+
+Typing takes two steps. The line is pasted into an empty box, and Enter follows only when the box shows that
+line and nothing else. So Enter never reaches a dialog or a person's words, and a line whose Enter was never
+pressed is known not to have arrived.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from dad.core.events import Box
+from dad.core.records import BETWEEN_TURNS, BUSY, WAITING, Agent, Message
+
+LONGEST_LINE = 800  # Agents wrap a longer paste in tags that tell the model to distrust it.
+SECONDS_BETWEEN_ENTERS = 2
+RECEIPT_SECONDS = 30  # When retries are turned off.
+RECOGNISABLE = 40  # A box too small for a line shows its end; this much of it is proof enough.
+
+CLOSED = "its agent has been closed"
+EXITED = "the agent has exited"
+SHELL = "no agent is running in the pane"
+STARTING = "the agent is starting"
+WORKING = "the agent is in the middle of a turn"
+DIALOG = "the agent is waiting for your answer"
+DRAFT = "you have unsent text in the input box"
+NO_BOX = "the input box is not on screen"
+MIXED = "your own text is in the input box with it"
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What the mailbox needs to know of the program in a pane, and of the settings."""
+
+    receipts: bool
+    injects: bool = False
+    enter_gap: float = 0
+    retries: Sequence[float] = ()
+    buffer: float = 0
+
+
+@dataclass(frozen=True)
+class Move:
+    """`hold` looks again soon; `sleep` only once the agent's status has changed."""
+
+    action: Literal["hold", "sleep", "restart", "paste", "enter", "inject", "verify", "again", "fail"]
+    reason: str = ""
+
+
+def is_command(message: Message) -> bool:
+    """A person's slash command. It gets no receipt, so it is sent once and never again."""
+    return message.kind == "prompt" and bool(re.match(r"/[\w:-]+(\s|$)", message.text))
+
+
+def can_be_typed(line: str, by_person: bool) -> bool:
+    """Whether an agent would take the line as plain words: no shell mode, completion menu or continuation."""
+    command = by_person and re.match(r"/[\w:-]+(\s|$)", line)
+    special = re.search(r"^[!#&/]|\\$|(^|\s)@\S*$", line) and not command
+    return (
+        len(line) <= LONGEST_LINE and not special and not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", line)
+    )
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def is_receipt(message: Message, prompt: str) -> bool:
+    return message.attempts > 0 and _squeezed(message.text) in _squeezed(prompt)
+
+
+def _shows(box: Box, message: Message) -> bool:
+    shown, line = _squeezed(box.text), _squeezed(message.text)
+    return shown == line or (len(shown) >= RECOGNISABLE and line.endswith(shown))
+
+
+def next_move(message: Message, agent: Agent, box: Box, habits: Habits, now: float) -> Move:
+    """What to do for the message at the head of an agent's queue."""
+    if message.state in WAITING:
+        return _send(message, agent, box, habits, now)
+    return _settle(message, agent, box, habits, now)
+
+
+def _obstacle(agent: Agent, box: Box) -> Move | None:
+    if agent.status == "WaitingForInput" or box.state == "dialog":
+        return Move("hold", DIALOG)
+    if agent.status == "Starting":
+        return Move("hold", STARTING)
+    if agent.status in BUSY:
+        return Move("sleep", WORKING)
+    if box.state != "ready":
+        return Move("hold", WORKING if box.state == "busy" else box.text or NO_BOX)
+    return None
+
+
+def _send(message: Message, agent: Agent, box: Box, habits: Habits, now: float) -> Move:
+    lifeless = agent.status == "Exited" or (agent.status == "NoAgent" and habits.receipts)
+    if message.fresh and (lifeless or agent.status == "Starting" or box.state == "absent"):
+        return Move("restart")
+    if lifeless:
+        return Move("sleep", EXITED if agent.status == "Exited" else SHELL)
+    obstacle = _obstacle(agent, box) or (Move("hold", DRAFT) if box.text else None)
+    if message.fresh:
+        return obstacle or Move("restart")
+    if obstacle:
+        around = habits.injects and obstacle.reason in (WORKING, DRAFT) and not is_command(message)
+        return Move("inject") if around else obstacle
+    return Move("hold", STARTING) if not agent.turns and now < agent.since + habits.buffer else Move("paste")
+
+
+def _settle(message: Message, agent: Agent, box: Box, habits: Habits, now: float) -> Move:
+    if (
+        agent.status == "Exited"
+        or message.launch != agent.launch
+        or (agent.status == "NoAgent" and agent.active_at)
+    ):
+        # An agent reports a prompt before it acts on it, so this one went nowhere.
+        return Move("again")
+    if obstacle := _obstacle(agent, box):
+        return obstacle
+    if _shows(box, message):
+        pause = habits.enter_gap if message.step == "pasted" else SECONDS_BETWEEN_ENTERS
+        return Move("enter") if now >= message.sent_at + pause else Move("hold")
+    if box.text:
+        return Move("hold", MIXED if message.step == "pasted" else DRAFT)
+    waits = habits.retries[message.attempts - 1 :] or [*habits.retries[-1:], RECEIPT_SECONDS][:1]
+    if now < max(message.sent_at, agent.since) + waits[0]:
+        return Move("hold")
+    return Move("verify") if message.step != "pasted" else retry(message, habits)
+
+
+def retry(message: Message, habits: Habits) -> Move:
+    """For a message that is known not to have arrived."""
+    if message.attempts > len(habits.retries) or message.step == "injected":
+        return Move("fail", f"the agent did not take it (tries: {message.attempts})")
+    return Move("again")
+
+
+def sent(
+    message: Message, agent: Agent, step: Literal["offered", "pasted", "injected"], now: float
+) -> Message:
+    return replace(
+        message,
+        state="sent",
+        step=step,
+        reason="",
+        launch=agent.launch,
+        attempts=message.attempts + 1,
+        sent_at=now,
+    )
+
+
+def confirmed(message: Message, agent: Agent, now: float) -> Message:
+    over = agent.status in BETWEEN_TURNS
+    return replace(message, state="confirmed", reason="", confirmed_at=now, answered_at=now if over else 0)
+
+
+def overdue_at(message: Message, agent: Agent | None, cap: float) -> float:
+    """When a wait needs a person. Waiting for an agent that is visibly at work does not."""
+    if agent is None:
+        return message.accepted_at
+    return (max(message.accepted_at, agent.active_at) if agent.status in BUSY else message.accepted_at) + cap

@@ -1,0 +1,200 @@
+"""Carrying out the mailbox's moves. An agent has a courier only while it is starting or has mail."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from dad.agents.registry import by_kind
+from dad.core import mailbox as rules
+from dad.core.mailbox import Habits, Move
+from dad.core.records import OPEN, WAITING, Agent, Message
+from dad.daemon import events, launch, mailbox, recognition, registry
+from dad.daemon.deck import Deck
+from dad.daemon.recognition import Sight
+from dad.daemon.state import Transaction
+from dad.daemon.tables import AGENTS, MESSAGES
+from dad.errors import DadError
+
+log = logging.getLogger(__name__)
+SOONEST, LATEST = 0.003, 0.5  # Seconds between looks, which grow while nothing happens.
+DRAW_SECONDS = 0.25  # For an agent to draw a key that has just been typed.
+BLIND_ENTER_SECONDS = 0.15
+_couriers: dict[str, "Courier"] = {}
+
+
+def wake(deck: Deck, agent_id: str) -> None:
+    if agent_id not in _couriers:
+        _couriers[agent_id] = Courier(deck, agent_id)
+        deck.spawn(_couriers[agent_id].work())
+    _couriers[agent_id].woken.set()
+
+
+@registry.on_start
+def _wake_all(deck: Deck) -> None:
+    for agent_id in deck[AGENTS]:
+        wake(deck, agent_id)
+
+
+@AGENTS.reacts
+def _on_agent(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
+    if old and (not new or new.status == "Starting" or (new.status, new.pid) != (old.status, old.pid)):
+        if old.id in _couriers or (new and (recognition.is_unsettled(new) or new.pid != old.pid)):
+            tx.after(lambda: wake(tx.deck, old.id))
+
+
+@MESSAGES.reacts
+def _on_message(tx: Transaction, old: Message | None, new: Message | None) -> None:
+    if new and (not old or old.to != new.to or (old.state in OPEN) != (new.state in OPEN)):
+        tx.after(lambda: wake(tx.deck, new.to))
+
+
+class Courier:
+    def __init__(self, deck: Deck, agent_id: str) -> None:
+        self.deck, self.id = deck, agent_id
+        self.woken = asyncio.Event()
+        self.refused = ""  # A message that the agent's own route would not take.
+
+    def has_work(self) -> bool:
+        agent = self.deck[AGENTS].get(self.id)
+        return bool(agent and (recognition.is_unsettled(agent) or mailbox.queue(self.deck, self.id)))
+
+    async def work(self) -> None:
+        pause = SOONEST
+        try:
+            while self.has_work() and not self.deck.stopping:
+                self.woken.clear()
+                try:
+                    move = await self.step()
+                except DadError as error:
+                    log.warning("mail for agent %s must wait: %s", self.id, error)
+                    move, pause = Move("hold"), LATEST
+                if move.action in ("hold", "sleep"):
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self.woken.wait(), pause if move.action == "hold" else None)
+                pause = SOONEST if self.woken.is_set() or move.action != "hold" else min(pause * 1.2, LATEST)
+        finally:
+            del _couriers[self.id]
+
+    def habits(self, agent: Agent, message: Message) -> Habits:
+        adapter, settings = by_kind(agent.kind), self.deck.settings
+        return Habits(
+            receipts=bool(adapter),
+            injects=bool(adapter and adapter.inject) and self.refused != message.id,
+            enter_gap=adapter.enter_gap if adapter else 0,
+            retries=[wait / 1000 for wait in settings.delegate_retry_schedule_ms],
+            buffer=settings.delegate_readiness_buffer_ms / 1000,
+        )
+
+    async def step(self) -> Move:
+        agent = self.deck[AGENTS][self.id]
+        if launch.is_owed(agent):
+            return Move("sleep")
+        if not agent.kind and recognition.is_unsettled(agent):
+            await asyncio.sleep(0.05)  # Finding its processes costs far more than a glance.
+        sight = await recognition.look(self.deck, self.id)
+        waiting = mailbox.queue(self.deck, self.id)
+        if not sight or not waiting:
+            return Move("hold")
+        message, habits = waiting[0], self.habits(sight.agent, waiting[0])
+        move = rules.next_move(message, sight.agent, sight.box, habits, time.time())
+        if not habits.receipts and message.step == "pasted" and message.launch == sight.agent.launch:
+            return await self.enter_blind(message, sight)
+        if move.action in ("paste", "enter", "restart") and sight.touched and habits.receipts:
+            await self.deck.tmux.clear_touched(sight.agent.tmux_pane)
+            await asyncio.sleep(DRAW_SECONDS)
+        else:
+            await self.make(move, message, sight.agent, habits)
+        return move
+
+    async def make(self, move: Move, message: Message, agent: Agent, habits: Habits) -> None:
+        match move.action:
+            case "hold" | "sleep":
+                self.hold(move.reason)
+            case "paste":
+                before, message = message, self.save(rules.sent(message, agent, "pasted", time.time()))
+                if not await self.deck.tmux.paste_unless_touched(agent.tmux_pane, message.text):
+                    self.undo(before)
+            case "enter":
+                await self.enter(message, agent, final=rules.is_command(message))
+            case "inject":
+                await self.inject(message, agent)
+            case "verify":
+                await self.verify(message, agent, habits)
+            case "restart":
+                with self.deck.change() as tx:
+                    tx.update(MESSAGES, message.id, fresh=False)
+                    launch.again(tx, agent)
+            case "again":
+                self.save(replace(message, state="queued", step=""))
+            case "fail":
+                self.save(replace(message, state="failed", reason=move.reason))
+
+    def save(self, message: Message) -> Message:
+        with self.deck.change() as tx:
+            return tx.put(MESSAGES, message)
+
+    def undo(self, before: Message) -> None:
+        """Take back a step that was recorded but not made."""
+        if (now := self.deck[MESSAGES].get(before.id)) and now.state == "sent":
+            self.save(before)
+
+    def hold(self, reason: str) -> None:
+        """Everything behind the first message waits for the same reason."""
+        changed = []
+        for message in mailbox.queue(self.deck, self.id):
+            if message.state in WAITING:
+                now = replace(message, state="held", reason=reason) if reason else message
+            else:  # An agent that is busy with a message that was just sent is no obstacle to it.
+                now = replace(message, reason="" if reason in (rules.STARTING, rules.WORKING) else reason)
+            changed += [now] * (now != message)
+        if changed:
+            with self.deck.change() as tx:
+                for message in changed:
+                    tx.put(MESSAGES, message)
+
+    async def enter(self, message: Message, agent: Agent, final: bool) -> None:
+        entered = self.save(replace(message, step="entered", reason="", sent_at=time.time()))
+        if not await self.deck.tmux.enter_unless_touched(agent.tmux_pane):
+            self.undo(message)
+        elif final and self.deck[MESSAGES].get(message.id) == entered:
+            self.save(replace(entered, state="unconfirmed"))
+
+    async def enter_blind(self, message: Message, sight: Sight) -> Move:
+        """An unknown program shows no box to check, so Enter follows unless a person has typed."""
+        if sight.agent.status == "Exited":
+            await self.make(Move("again"), message, sight.agent, Habits(receipts=False))
+        elif sight.touched or sight.box.state != "ready":
+            self.hold(rules.MIXED if sight.touched else sight.box.text)
+        elif time.time() >= message.sent_at + BLIND_ENTER_SECONDS:
+            await self.enter(message, sight.agent, final=True)
+        return Move("hold")
+
+    async def inject(self, message: Message, agent: Agent) -> None:
+        adapter = by_kind(agent.kind)
+        assert adapter and adapter.inject
+        self.save(rules.sent(message, agent, "injected", time.time()))
+        if not await adapter.inject(agent, message.text):
+            self.refused = message.id
+            self.undo(message)
+
+    async def verify(self, message: Message, agent: Agent, habits: Habits) -> None:
+        """No receipt has come. Only the transcript can show that it is safe to send the message again."""
+        adapter = by_kind(agent.kind)
+        found = (
+            await asyncio.to_thread(adapter.has_prompt, agent, message.text)
+            if adapter and adapter.has_prompt
+            else None
+        )
+        events.drain(self.deck, self.id)
+        if self.deck[MESSAGES].get(message.id) != message or self.deck[AGENTS].get(self.id) != agent:
+            return
+        if found:
+            self.save(rules.confirmed(message, agent, time.time()))
+        elif not agent.active_at or rules.is_command(message):
+            self.save(replace(message, state="unconfirmed"))
+        elif found is None:
+            self.save(replace(message, state="failed", reason="it was typed, but the agent gave no receipt"))
+        else:
+            await self.make(rules.retry(message, habits), message, agent, habits)

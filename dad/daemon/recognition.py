@@ -1,0 +1,116 @@
+"""Telling from a pane's processes and screen what its events cannot: which agent it is, and when it is ready."""
+
+import asyncio
+import os
+import shlex
+import time
+from dataclasses import dataclass, replace
+
+from dad import processes
+from dad.agents.adapter import Adapter
+from dad.agents.registry import by_kind, recognise
+from dad.core import mailbox
+from dad.core.events import Box
+from dad.core.records import Agent
+from dad.daemon import kit
+from dad.daemon.deck import Deck
+from dad.daemon.state import Transaction
+from dad.daemon.tables import AGENTS, MESSAGES
+from dad.tmux.deck import Glance
+
+LAUNCHER_SECONDS = 30  # How long an unknown command may take to turn into an agent.
+SILENCE_SECONDS = 10  # How long an agent that shows its box may take to say that it has started.
+BYPASSED = "Its launcher bypasses dad's shim: hand-off commands ask permission, and it cannot be resumed."
+SILENT = "It sends no events, so its status is not live. Check that its hooks are not turned off."
+
+
+@dataclass(frozen=True)
+class Sight:
+    agent: Agent
+    box: Box
+    touched: bool = False
+
+
+def is_unsettled(agent: Agent) -> bool:
+    """Whether only watching it will tell what it becomes."""
+    unknown = agent.status == "NoAgent" and not agent.kind and bool(agent.command)
+    young = time.time() < agent.launched_at + LAUNCHER_SECONDS
+    return agent.status == "Starting" or agent.request.startswith("screen-") or (unknown and young)
+
+
+async def look(deck: Deck, agent_id: str) -> Sight | None:
+    """See an agent as it is now, and bring its record up to date. None if it changed while we looked."""
+    before = deck[AGENTS].get(agent_id)
+    if not before or not before.pid:
+        return None
+    if before.status == "Exited":
+        return Sight(before, Box("absent"))
+    glance = await deck.tmux.glance(before.tmux_pane)
+    running = None
+    if before.status == "NoAgent" or processes.is_shell(glance.program):
+        running = await asyncio.to_thread(processes.foreground, before.pid)
+        glance = await deck.tmux.glance(before.tmux_pane)
+    agent = deck[AGENTS].get(agent_id)
+    if not agent or (agent.launch, agent.status, agent.since) != (before.launch, before.status, before.since):
+        return None
+    adapter = by_kind(agent.kind)
+    if agent.status == "NoAgent" and (found := _agent_among(running or [])):
+        if not agent.active_at or time.time() > agent.since + 1:  # Else it is on its way out.
+            adapter, agent = found, replace(agent, kind=found.kind, status="Starting", since=time.time())
+    elif running == [] and agent.status not in ("Starting", "NoAgent"):
+        agent = replace(
+            agent, status="NoAgent", since=time.time(), tool="", detail="", request="", tracking={}
+        )
+    box = adapter.read_box(glance.screen) if adapter else _unknown_box(agent, glance, running or [])
+    if running == []:
+        box = Box("absent", mailbox.SHELL)
+    moved = _by_screen(agent, adapter, box) if adapter else agent
+    arrived = box.state == "ready" and (
+        not adapter or (moved.status != agent.status and moved.status == "Idle")
+    )
+    if moved != deck[AGENTS][agent_id] or (arrived and os.path.exists(kit.ticket(agent_id))):
+        with deck.change() as tx:
+            moved = tx.put(AGENTS, _take_ticket(tx, moved) if arrived else moved)
+    return Sight(moved, box, glance.touched)
+
+
+def _agent_among(commands: list[list[str]]) -> Adapter | None:
+    # An agent that is a script has its interpreter's name first.
+    return next(filter(None, (recognise(shlex.quote(word)) for argv in commands for word in argv[:2])), None)
+
+
+def _unknown_box(agent: Agent, glance: Glance, running: list[list[str]]) -> Box:
+    """A program that dad does not know has no box to read, so the keys typed in its pane stand for one."""
+    if processes.reads_keys(glance.tty) or not is_unsettled(agent) or processes.waits_for_line(agent.pid):
+        return Box("ready", "…" if glance.touched else "")
+    return Box("absent", mailbox.STARTING)
+
+
+def _by_screen(agent: Agent, adapter: Adapter, box: Box) -> Agent:
+    """Agents send nothing while a start-up dialog is open, and some send nothing before their first prompt."""
+    now = time.time()
+    if agent.status != "Starting" and not agent.request.startswith("screen-"):
+        return agent
+    if box.state == "dialog":
+        since = agent.since if agent.request else now
+        return replace(
+            agent, status="WaitingForInput", detail=box.text, request=f"screen-{agent.launch}", since=since
+        )
+    if agent.request:
+        return replace(agent, status="Starting", detail="", request="", since=now)
+    silent = adapter.announces_start and not agent.active_at
+    if box.state != "ready" or (silent and now < agent.since + SILENCE_SECONDS):
+        return agent
+    return replace(agent, status="Idle", since=now, limits=SILENT if silent else agent.limits)
+
+
+def _take_ticket(tx: Transaction, agent: Agent) -> Agent:
+    """If no shim has taken the first prompt by the time the program is ready, none will."""
+    try:
+        os.unlink(kit.ticket(agent.id))
+    except OSError:
+        return agent
+    for message in list(tx[MESSAGES].values()):
+        if message.to == agent.id and message.state == "sent" and message.step == "offered":
+            tx.update(MESSAGES, message.id, state="queued", step="", attempts=message.attempts - 1)
+    return replace(agent, limits=BYPASSED) if agent.kind and agent.command else agent

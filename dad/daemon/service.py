@@ -1,0 +1,92 @@
+"""The methods about the daemon itself, and about what its clients share."""
+
+import asyncio
+import os
+
+from dad import __version__, wire
+from dad.api.deck import (
+    DeckStatus,
+    Entry,
+    GetStatus,
+    Ping,
+    ReadJournal,
+    ReadText,
+    Remember,
+    Restart,
+    SetStageSize,
+    Stop,
+)  # fmt: skip
+from dad.daemon import agents, closing
+from dad.daemon.deck import Deck
+from dad.daemon.registry import serves
+from dad.daemon.state import VALUES, Value
+from dad.daemon.tables import AGENTS
+from dad.errors import DadError
+
+
+@serves(Ping)
+async def ping(deck: Deck, call: Ping) -> dict[str, int | str]:
+    return {"daemon_pid": os.getpid(), "protocol": wire.PROTOCOL, "version": __version__}
+
+
+@serves(GetStatus)
+async def status(deck: Deck, call: GetStatus) -> DeckStatus:
+    return DeckStatus(os.getpid(), agents.in_card_order(deck))
+
+
+@serves(Stop)
+async def stop(deck: Deck, call: Stop) -> None:
+    running = [f"{agent.id} ({agent.name})" for agent in deck[AGENTS].values() if agent.status != "Exited"]
+    if running and not call.force:
+        advice = "Close them, or pass --force to stop them too; `dad daemon restart` keeps them running"
+        raise DadError(f"the daemon has running agents: {', '.join(running)}. {advice}", "running")
+    await shut_down(deck)
+
+
+async def shut_down(deck: Deck) -> None:
+    """End every pane but keep its record, so that the next start restores it."""
+    deck.stopping = True
+    await asyncio.gather(
+        *(closing.stop_processes(deck, each.id, each.token_hash) for each in deck[AGENTS].values())
+    )
+    await deck.tmux.kill()
+    deck.end()
+
+
+@serves(Restart)
+async def restart(deck: Deck, call: Restart) -> None:
+    deck.end((call.command, call.env))
+
+
+@serves(ReadJournal)
+async def read_journal(deck: Deck, call: ReadJournal) -> list[Entry]:
+    agent = call.agent and deck.agent(call.agent).id
+
+    def entries() -> list[Entry]:
+        return [Entry(*row) for row in deck.database.journal(call.after, agent, call.limit)]
+
+    return await deck.until(entries) if call.wait else entries()
+
+
+@serves(ReadText)
+async def read_text(deck: Deck, call: ReadText) -> str:
+    if (text := deck.database.text(call.key)) is None:
+        raise DadError(f"there is no text {call.key}", "not_found")
+    return text
+
+
+@serves(Remember)
+async def remember(deck: Deck, call: Remember) -> None:
+    with deck.change() as tx:
+        tx.put(VALUES, Value(call.key, call.value))
+
+
+@serves(SetStageSize)
+async def set_stage_size(deck: Deck, call: SetStageSize) -> None:
+    with deck.change() as tx:
+        tx.put(VALUES, Value("stage-size", f"{max(call.columns, 20)}x{max(call.rows, 5)}"))
+    await use_stage_size(deck)
+
+
+async def use_stage_size(deck: Deck) -> None:
+    await deck.tmux.run(["set", "-g", "default-size", deck.value("stage-size", "120x40")])

@@ -1,0 +1,1 @@
+"""A throw-away deck with a scripted team, which needs no agent and no key."""
