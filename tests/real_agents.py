@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 
 KEY = "scripted-key"
-NOWHERE = "http://127.0.0.1:9"
-# Whatever else an agent tries to fetch fails at once.
-OFFLINE = {"HTTPS_PROXY": NOWHERE, "HTTP_PROXY": NOWHERE, "NO_PROXY": "127.0.0.1,localhost"}
+
+
+def offline(url):
+    """The scripted API is also the proxy, and refuses whatever else an agent tries to fetch."""
+    return {"HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1,localhost"}
 
 
 def write(path: Path, content):

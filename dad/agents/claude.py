@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+import subprocess
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +25,16 @@ EVENTS: dict[str, Kind] = HOOKS | {
     "Interrupt": "interrupt",
     "SubagentStop": "subagent_end",
     "PreCompact": "compact_start",
+}
+# The oldest release that is known to have each of the later events.
+NEWER = {
+    "PermissionRequest": (2, 0, 76),
+    "PostToolUseFailure": (2, 0, 76),
+    "StopFailure": (2, 1, 78),
+    "Elicitation": (2, 1, 100),
+    "ElicitationResult": (2, 1, 100),
+    "PostToolBatch": (2, 1, 358),
+    "Interrupt": (2, 1, 358),
 }
 QUESTIONS = ("AskUserQuestion", "ExitPlanMode")  # They come as permissions, but their first choice is no yes.
 WAITS = ("permission_prompt", "agent_needs_input", "elicitation_dialog")
@@ -55,12 +66,32 @@ def translate(payload: Payload) -> Sequence[Event]:
     return [event]
 
 
-def write_plugin(folder: Path, hook: str) -> str:
-    """Hooks go in a plugin because there, unlike in settings, an event that a release lacks is ignored."""
+def write_plugin(folder: Path, hook: str, apart: Collection[str] = ()) -> str:
+    """An older release drops a whole file for one event that it lacks, so those `apart` get a file each."""
     rule = [{"hooks": [{"type": "command", "command": hook, "timeout": 10}]}]
-    files.provide(folder / ".claude-plugin/plugin.json", json.dumps({"name": "dad"}))
-    files.provide(folder / "hooks/hooks.json", json.dumps({"hooks": dict.fromkeys(EVENTS, rule)}))
+    groups = {"hooks": [name for name in EVENTS if name not in apart], **{name: [name] for name in apart}}
+    for file, names in groups.items():
+        files.provide(folder / f"hooks/{file}.json", json.dumps({"hooks": dict.fromkeys(names, rule)}))
+    manifest = {"name": "dad", "hooks": [f"./hooks/{name}.json" for name in apart]}
+    files.provide(folder / ".claude-plugin/plugin.json", json.dumps(manifest))
     return str(folder)
+
+
+def accepted_events(env: Mapping[str, str]) -> list[str]:
+    """In settings, an event that the installed release lacks would stop it at start-up."""
+    try:
+        answer = subprocess.run(["claude", "--version"], env=env, capture_output=True, text=True, timeout=30)
+        version = tuple(map(int, re.findall(r"\d+", answer.stdout)[:3]))
+    except (OSError, subprocess.TimeoutExpired):
+        version = ()
+    return [name for name in EVENTS if NEWER.get(name, ()) <= version]
+
+
+SETTINGS = shared_hooks.Settings(
+    "claude",
+    lambda env: shared_hooks.folder(env, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json",
+    accepted_events,
+)
 
 
 def flags(plugin: str, kit: Kit) -> list[str]:
@@ -70,7 +101,7 @@ def flags(plugin: str, kit: Kit) -> list[str]:
 
 def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentation:
     """The variable reaches it behind any launcher; the flag survives settings that replace the variable."""
-    plugin = write_plugin(Path(kit.dir, "claude-plugin"), kit.hook)
+    plugin = write_plugin(Path(kit.dir, "claude-plugin"), kit.hook, apart=NEWER)
     others = [path for path in env.get(PLUGINS, "").split(":") if path and Path(path).name != "claude-plugin"]
     # The agent view moves the conversation to a background process that outlives the pane.
     view = "CLAUDE_CODE_DISABLE_AGENT_VIEW"
@@ -81,7 +112,7 @@ def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentatio
 def read_box(shown: Screen) -> Box:
     rows = screen.plain(shown)
     top, bottom = screen.last_frame(RULE, RULE, rows)
-    if top is None or not re.match(r"[❯!](\xa0| |$)", rows[top + 1]):
+    if top is None or not re.match(r"[❯>!](\xa0| |$)", rows[top + 1]):
         dialog = rows[screen.last_match(r"^[─▔]{3,}", rows) or 0 :]
         is_open = screen.last_match(DIALOG, dialog) is not None
         return Box("dialog", screen.question(dialog)) if is_open else Box("absent")
