@@ -4,6 +4,8 @@ import json
 
 import click
 
+from dad.cli.common import json_option, print_json
+
 
 @click.group()
 def config() -> None:
@@ -44,7 +46,7 @@ def unset(key: str) -> None:
 
 
 @config.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def list_(as_json: bool) -> None:
     """Print every setting, its value and what it does."""
     from dad.config import settings
@@ -55,7 +57,7 @@ def list_(as_json: bool) -> None:
     for problem in file.unknown_keys(settings.Settings):
         click.echo(f"warning: {problem}", err=True)
     if as_json:
-        click.echo(json.dumps(rows, indent=2))
+        print_json(rows)
         return
     click.secho(f"# {file.path}", dim=True)
     for row in rows:

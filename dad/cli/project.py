@@ -1,8 +1,8 @@
 """`dad init` and `dad validate`."""
 
-import json
-
 import click
+
+from dad.cli.common import json_option, print_json, printable
 
 directory_option = click.option(
     "--path", "directory", default=".", metavar="DIR", help="The project. Default: the current directory."
@@ -23,7 +23,7 @@ def init(directory: str) -> None:
 
 @click.command()
 @directory_option
-@click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
+@json_option
 def validate(directory: str, as_json: bool) -> None:
     """Check a project's .dot-agent-deck.toml. Exits 1 on an error; warnings leave it usable."""
     from dad.config.toml import Problem
@@ -35,11 +35,12 @@ def validate(directory: str, as_json: bool) -> None:
     except Problem as problem:
         raise DadError(f"Failed to parse {problem}") from None
     if as_json:
-        click.echo(json.dumps([vars(finding) for finding in findings], indent=2))
+        print_json([vars(finding) for finding in findings])
     elif not findings:
         click.echo("Config is valid.")
     else:
         for each in findings:
-            click.echo(f"[{each.severity}] {each.scope!r}: {each.message} (line {each.line})", err=True)
+            line = f"[{each.severity}] {each.scope!r}: {each.message} (line {each.line})"
+            click.echo(printable(line), err=True)
     if any(finding.severity == "error" for finding in findings):
         raise SystemExit(1)

@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from dad import wire
+from dad.cli.common import json_option, look, print_json, print_table, printable
 from dad.errors import DadError, Unreachable
 
 name_option = click.option("--name", required=True, help="The schedule's name.")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def field_options(required: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -60,7 +60,7 @@ def _tell_daemon() -> None:
 
 def _warn(warnings: list[str]) -> None:
     for warning in warnings:
-        click.echo(f"warning: {warning}", err=True)
+        click.echo(f"warning: {printable(warning)}", err=True)
 
 
 @click.group()
@@ -139,7 +139,7 @@ def list_(as_json: bool) -> None:
     _warn(loaded.warnings)
     rows = [describe(each, time.time()) for each in loaded.schedules.values()]
     if as_json:
-        click.echo(json.dumps(rows, indent=2))
+        print_json(rows)
         return
     for row in rows:
         click.echo(
@@ -156,7 +156,7 @@ def list_(as_json: bool) -> None:
 def run_now(name: str) -> None:
     """Run a schedule at once. Needs a running daemon."""
     try:
-        fire = wire.call("schedule.run", name=name, env=dict(os.environ))
+        fire = wire.call("schedule.run", name=name)
     except DadError as failure:
         raise DadError(f"run-now failed: {failure}", failure.code) from None
     click.echo(f"skipped {name}: {fire['reason']}" if fire["state"] == "skipped" else f"ran {name}")
@@ -176,16 +176,16 @@ def reload() -> None:
 @json_option
 def history(name: str | None, limit: int, as_json: bool) -> None:
     """Print how each run went, and why any was skipped."""
-    from dad.local import startup
-
-    fires = startup.call("schedule.history", name=name, limit=limit)
+    fires = look("schedule.history", [], name=name, limit=limit)
     if as_json:
-        click.echo(json.dumps(fires, indent=2))
-        return
-    width = max((len(fire["schedule"]) for fire in fires), default=0)
-    for fire in fires:
-        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(fire["due_at"]))
-        line = f"{when}  {fire['schedule']:{width}}  {fire['cause']:8}  {fire['state']:8}  {fire['reason']}"
-        click.echo(line.rstrip())
-    if not fires:
+        print_json(fires)
+    elif fires:
+        print_table(("TIME", "SCHEDULE", "CAUSE", "OUTCOME", "REASON"), map(_history_row, fires))
+    else:
         click.echo("No runs yet.")
+
+
+def _history_row(fire: dict[str, Any]) -> tuple[str, ...]:
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(fire["due_at"]))
+    outcome = fire["state"] + f" x{fire['count']}" * (fire["count"] > 1)
+    return when, fire["schedule"], fire["cause"], outcome, fire["reason"]

@@ -114,8 +114,8 @@ class Cron:
     weekdays: Values  # 1 is Sunday.
     years: Values
 
-    def after(self, moment: float, zone: tzinfo) -> float | None:
-        """The first firing later than `moment`, if there is one."""
+    def after(self, moment: float, zone: tzinfo | None = None) -> float | None:
+        """The first firing later than `moment`, if there is one. The default zone is the machine's."""
         now = datetime.fromtimestamp(int(moment), zone)
         # If the clock is about to go back, times that it has just shown will come again.
         start = now.replace(tzinfo=None) - timedelta(seconds=_repeat(now))

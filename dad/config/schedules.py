@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
@@ -114,10 +114,8 @@ class Schedule(Section):
         return os.path.normpath(os.path.join(os.path.expanduser("~"), os.path.expanduser(expanded)))
 
     @property
-    def zone(self) -> tzinfo:
-        from tzlocal import get_localzone
-
-        return ZoneInfo(self.timezone) if self.timezone else get_localzone()
+    def zone(self) -> tzinfo | None:
+        return ZoneInfo(self.timezone) if self.timezone else None
 
     @property
     def words(self) -> str:
@@ -127,7 +125,7 @@ class Schedule(Section):
         return cron.parse(self.cron).after(moment, self.zone)
 
     def clock(self, moment: float) -> str:
-        return f"{datetime.fromtimestamp(moment, self.zone):%Y-%m-%d %H:%M:%S %Z}"
+        return f"{datetime.fromtimestamp(moment, UTC).astimezone(self.zone):%Y-%m-%d %H:%M:%S %Z}"
 
     def orchestration(self) -> Orchestration | None:
         """The team that a run would open now; None for a single agent."""

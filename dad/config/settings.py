@@ -64,7 +64,9 @@ class Settings(Section):
         30_000, "How long after a turn with no report the orchestrator is told. 0 is off.", 0, 600_000
     )
     draft_defer_cap_ms: int = row(60_000, "How long a prompt is held before you are told.", 0, 600_000)
-    reuse_debounce_ms: int = row(5_000, "How long after your last key a prompt may be typed.", 0, 600_000)
+    reuse_debounce_ms: int = row(
+        5_000, "How long after your last key a schedule may reuse a pane.", 0, 600_000
+    )
     schedule_overdue_secs: int = row(1_800, "How long an undelivered scheduled run holds back the next.", 1)
     continue_after_limit: bool = row(False, "Tell an agent to continue when its usage limit resets.")
     max_running_units: int = row(0, "How many dispatched units work at once; others queue. 0 is no limit.", 0)

@@ -19,7 +19,7 @@ def stamp(path: str) -> str:
 
 
 def triggers(path: str) -> set[str]:
-    """The directory entries that decide what `path` reads as: each link on the way, and where the way ends."""
+    """The directory entries that decide what `path` reads as: each link on the way, and the way's end."""
     links: set[str] = set()
     here, ahead = "/", path.split("/")
     while ahead and os.path.isdir(here) and len(links) < MOST_LINKS:

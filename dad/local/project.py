@@ -36,7 +36,10 @@ def init(directory: str) -> str:
 
 def validate(directory: str) -> list[Finding]:
     """Raises if the file cannot be loaded at all."""
-    file = project.read(directory)
+    return examine(project.read(directory))
+
+
+def examine(file: toml.File) -> list[Finding]:
     loaded = project.resolve(file)
     problems = file.unknown_keys(Project) + [file.problem(*remark) for remark in _project(file, loaded)]
     findings = [
