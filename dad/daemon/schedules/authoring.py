@@ -54,7 +54,8 @@ async def start(deck: Deck, form: StartMode) -> Agent:
     request = NewAgent(
         dir=form.dir, name=form.name or "schedule", command=form.command, prompt=prompt, env=form.env
     )
-    return await agents.new(deck, request)
+    agent: Agent = await agents.new(deck, request)
+    return agent
 
 
 registry.modes(registry.Modes("schedule", 50, offer, start))
