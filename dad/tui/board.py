@@ -1,7 +1,7 @@
 """This terminal's copy of the deck, and where its user is in it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -69,10 +69,10 @@ class Board:
         self.chosen: dict[str, str] = {}  # The selected agent of each tab.
         self.filter = ""
 
-    def load(self, snapshot: Mapping[str, list[dict[str, Any]]]) -> None:
+    def load(self, snapshot: Iterable[Any]) -> None:
         for table in self.tables.values():
             table.clear()
-        self.apply((name, row["id"], row) for name, rows in snapshot.items() for row in rows)
+        self.apply(snapshot)
         if not self.loaded:
             saved = self.value("selection", {})
             self.chosen = dict(saved.get("agents", {}))
@@ -133,13 +133,6 @@ class Board:
         if selected := self.selected:
             ids = [agent.id for agent in self.cards]
             self.chosen[self.tab] = ids[(ids.index(selected.id) + by) % len(ids)]
-
-    def open_tab(self, tab: str) -> None:
-        self.tab, self.filter = tab, ""
-
-    def step_tab(self, by: int) -> None:
-        tabs = list(self.index.tabs)
-        self.open_tab(tabs[(tabs.index(self.tab) + by) % len(tabs)])
 
     def full_name(self, agent: Agent) -> str:
         run = self.runs.get(agent.run)

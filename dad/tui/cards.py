@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from itertools import groupby, zip_longest
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from textual import events, getters
 from textual.geometry import Region
@@ -14,6 +14,7 @@ from dad.core.records import Agent
 from dad.tui import spans
 from dad.tui.board import DASHBOARD
 from dad.tui.card import ALARMS, Card, density, need_look
+from dad.tui.spans import Clickable as Row
 from dad.tui.spans import Line, age, one_line, spread
 
 if TYPE_CHECKING:
@@ -27,11 +28,6 @@ FIRST_STEPS = (
     ("help", "See every key"),
     ("quit", "Leave; agents keep running"),
 )
-
-
-class Row(NamedTuple):
-    line: Line
-    click: tuple[str, ...] = ()  # A command and its arguments.
 
 
 class Cards(Widget):

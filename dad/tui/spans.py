@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -13,6 +14,12 @@ from dad.tui.colours import Colours
 
 Span = tuple[str, str]
 Line = tuple[Span, ...]
+
+
+class Clickable(NamedTuple):
+    line: Line
+    click: tuple[str, ...] = ()  # A command and its arguments.
+
 
 UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
