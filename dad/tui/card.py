@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from dad.core.records import BUSY, Agent, Attention
 from dad.tui.board import Board
-from dad.tui.spans import Line, Span, age, one_line, plural, spread, width, wrap
+from dad.core.durations import age
+from dad.tui.spans import Line, Span, one_line, plural, spread, width, wrap
 
 
 class Look(NamedTuple):

@@ -15,7 +15,8 @@ from dad.tui import spans
 from dad.tui.board import DASHBOARD
 from dad.tui.card import ALARMS, Card, density, need_look
 from dad.tui.spans import Clickable as Row
-from dad.tui.spans import Line, age, one_line, spread
+from dad.core.durations import age
+from dad.tui.spans import Line, one_line, spread
 
 if TYPE_CHECKING:
     from dad.tui.app import Sidebar

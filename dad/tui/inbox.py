@@ -12,7 +12,8 @@ from textual.widgets import OptionList, Static
 from dad.core.records import Attention
 from dad.tui.card import need_look
 from dad.tui.dialog import Dialog, Menu
-from dad.tui.spans import age, one_line, printable, spread
+from dad.core.durations import age
+from dad.tui.spans import one_line, printable, spread
 
 WIDTH = 110
 

@@ -116,4 +116,5 @@ class Keyboard:
 async def _drained(pump: MessagePump) -> None:
     reached = asyncio.get_running_loop().create_future()
     if pump.is_running and pump.call_later(lambda: reached.done() or reached.set_result(None)):
-        await asyncio.wait([reached, pump.task], timeout=2, return_when=asyncio.FIRST_COMPLETED)
+        ended = [] if isinstance(pump, App) else [pump.task]
+        await asyncio.wait([reached, *ended], timeout=2, return_when=asyncio.FIRST_COMPLETED)

@@ -33,13 +33,6 @@ def one_line(text: str) -> str:
     return printable(" ".join(text[:1000].split()))
 
 
-def age(seconds: float) -> str:
-    for unit, length in (("d", 86_400), ("h", 3_600), ("m", 60)):
-        if seconds >= length:
-            return f"{seconds // length:.0f}{unit}"
-    return f"{max(seconds, 0) // 1:.0f}s"
-
-
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" + "s" * (count != 1)
 

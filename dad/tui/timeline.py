@@ -14,7 +14,8 @@ from dad.core.records import revive
 from dad.core.runs import Run, Task
 from dad.errors import DadError
 from dad.tui.dialog import Dialog, Menu
-from dad.tui.spans import age, one_line, printable, spread
+from dad.core.durations import age
+from dad.tui.spans import one_line, printable, spread
 
 STATES = {"sending": ("◌", "muted"), "working": ("●", "green"), "done": ("✓", "blue"), "failed": ("✕", "red")}
 LONGEST = 20_000  # Characters of one text; Markdown takes seconds to lay out much more.
