@@ -1,7 +1,7 @@
 """Draw a terminal's screen as a PNG, cell by cell.
 
-    tmux capture-pane -p -e -N | python -m contrib.screenshot OUT.png
-    python -m contrib.screenshot --demo OUT.png [--size 132x38] [--light]
+tmux capture-pane -p -e -N | python -m contrib.screenshot OUT.png
+python -m contrib.screenshot --demo OUT.png [--size 132x38] [--light]
 """
 
 import argparse
@@ -20,7 +20,13 @@ from tests.terminal import DARK, LIGHT, Terminal
 
 CELL, FONT_SIZE, MARGIN = (15, 30), 25, 24
 ANSI = ("#3b4252", "#e5646e", "#6cb85c", "#d9a441", "#5c8ff0", "#c678dd", "#3fb3c4", "#c8ccd4")
-BLOCKS = {"█": (0, 0, 1, 1), "▀": (0, 0, 1, 0.5), "▄": (0, 0.5, 1, 1), "▎": (0, 0, 0.25, 1), "▌": (0, 0, 0.5, 1)}
+BLOCKS = {
+    "█": (0, 0, 1, 1),
+    "▀": (0, 0, 1, 0.5),
+    "▄": (0, 0.5, 1, 1),
+    "▎": (0, 0, 0.25, 1),
+    "▌": (0, 0, 0.5, 1),
+}
 
 
 @cache
@@ -75,7 +81,9 @@ def shoot_demo(path, size, colours):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("path")
     parser.add_argument("--demo", action="store_true", help="run `dad demo`, and not read stdin")
     parser.add_argument("--size", default="132x38", help="the demo's columns and rows")

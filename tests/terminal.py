@@ -14,10 +14,22 @@ from tests.harness import DAD, until
 
 DARK, LIGHT = ("#d5d9e4", "#14161c"), ("#24292f", "#ffffff")
 KEYS = {  # As xterm sends them.
-    **{"Enter": "\r", "Esc": "\x1b", "Tab": "\t", "Space": " ", "Backspace": "\x7f", "F1": "\x1bOP"},
-    **{"Up": "\x1b[A", "Down": "\x1b[B", "Right": "\x1b[C", "Left": "\x1b[D"},
-    **{"PageUp": "\x1b[5~", "PageDown": "\x1b[6~", "Ctrl+PageUp": "\x1b[5;5~", "Ctrl+PageDown": "\x1b[6;5~"},
-    **{"Shift+Tab": "\x1b[Z", "Shift+Enter": "\x1b[27;2;13~"},
+    "Enter": "\r",
+    "Esc": "\x1b",
+    "Tab": "\t",
+    "Space": " ",
+    "Backspace": "\x7f",
+    "F1": "\x1bOP",
+    "Up": "\x1b[A",
+    "Down": "\x1b[B",
+    "Right": "\x1b[C",
+    "Left": "\x1b[D",
+    "PageUp": "\x1b[5~",
+    "PageDown": "\x1b[6~",
+    "Ctrl+PageUp": "\x1b[5;5~",
+    "Ctrl+PageDown": "\x1b[6;5~",
+    "Shift+Tab": "\x1b[Z",
+    "Shift+Enter": "\x1b[27;2;13~",
     **{f"Ctrl+{chr(code).lower()}": chr(code - 64) for code in range(65, 94)},
 }
 
@@ -40,11 +52,15 @@ class Terminal:
 
     def tmux(self, *arguments, input=None):
         command = ["tmux", "-u", "-S", f"{self.folder.name}/socket", *map(str, arguments)]
-        return subprocess.run(command, env=self.env, input=input, capture_output=True, check=True).stdout.decode()
+        return subprocess.run(
+            command, env=self.env, input=input, capture_output=True, check=True
+        ).stdout.decode()
 
     def type(self, text):
         """Send these bytes, all at once."""
-        self.tmux("load-buffer", "-b", "keys", "-", ";", "paste-buffer", "-rd", "-b", "keys", input=text.encode())
+        self.tmux(
+            "load-buffer", "-b", "keys", "-", ";", "paste-buffer", "-rd", "-b", "keys", input=text.encode()
+        )
 
     def press(self, *keys):
         """Named keys and text, in one burst. After an Esc, wait for its effect before pressing more."""
@@ -71,7 +87,9 @@ class Terminal:
 
         def screen():
             shown = self.text
-            return all(text in shown for text in texts) and not any(text in shown for text in without) and shown
+            return (
+                all(text in shown for text in texts) and not any(text in shown for text in without) and shown
+            )
 
         return until(screen, lambda: f"{texts} without {without} in\n{self.text}")
 
@@ -86,7 +104,9 @@ class Terminal:
     def style_of(self, text):
         """The style of a text's first character, or None if it is not shown."""
         screen = Text.from_ansi(self.ansi())
-        return screen.get_style_at_offset(Console(), screen.plain.index(text)) if text in screen.plain else None
+        return (
+            screen.get_style_at_offset(Console(), screen.plain.index(text)) if text in screen.plain else None
+        )
 
     def _mouse(self, where, *events):
         x, y = self.find(where) if isinstance(where, str) else where

@@ -7,7 +7,9 @@ from pydantic import Field
 from dad.api.method import AgentName, Method
 from dad.core.records import Attention
 
-Request = Annotated[str, Field(description="The item's `ref`. If another request is open now, nothing is done.")]
+Request = Annotated[
+    str, Field(description="The item's `ref`. If another request is open now, nothing is done.")
+]
 
 
 class ListInbox(Method[list[Attention]]):

@@ -11,7 +11,7 @@ from dad.cli.common import call, json_option, look, on_option, print_json, print
 from dad.core.durations import age
 from dad.errors import DadError
 
-request_option: Any = click.option(
+request_option = click.option(
     "--request", default="", metavar="REF", help="Only if this request, from `dad inbox`, is the open one."
 )
 COUNTED = {"Thinking": "working", "Working": "working", "Compacting": "working", "Idle": "idle"}

@@ -28,9 +28,9 @@ class Action(NamedTuple):
 
 # Of two actions on one key, the earlier keeps it.
 ACTIONS = (
-    Action("dashboard", "global", "Ctrl+d", "Anywhere", "Command mode, or back to the pane", anywhere=True),
+    Action("dashboard", "global", "Ctrl+d", "Anywhere", "Command mode, and back", anywhere=True),
     Action("new_pane", "global", "Ctrl+n", "Anywhere", "New agent or orchestration", anywhere=True),
-    Action("close_pane", "global", "Ctrl+w", "Agent", "Close the agent or orchestration"),
+    Action("close_pane", "global", "Ctrl+w", "Agent", "Close the agent or team"),
     Action("toggle_layout", "global", "Ctrl+t", "Anywhere", "Stacked or tiled panes", anywhere=True),
     Action("toggle_orchestration_lock", "global", "Ctrl+e", "View", "Lock or unlock worker panes"),
     Action("toggle_orchestration_split", "global", "Ctrl+l", "View", "Narrow or wide role cards"),
@@ -55,7 +55,7 @@ ACTIONS = (
     Action("inbox", "dashboard", "i", "Deck", "List what needs you"),
     Action("timeline", "dashboard", "t", "Deck", "Timeline of tasks and reports"),
     Action("diff", "dashboard", "d", "Agent", "Review the agent's changes"),
-    Action("resume", "dashboard", "R", "Agent", "Resume or restart an exited agent"),
+    Action("resume", "dashboard", "R", "Agent", "Resume an exited agent"),
     Action("cancel_message", "dashboard", "x", "Agent", "Cancel a held message"),
     Action("palette", "dashboard", "Ctrl+p", "Deck", "Find any action or agent", (":",)),
     Action("next_tab", "", "Ctrl+PageDown", "Anywhere", "Next tab", anywhere=True),
@@ -117,7 +117,8 @@ def load() -> Keymap:
         keymap.problems.append(f"Invalid keybindings at {failure}")
         return keymap
 
-    chosen, faults = {}, []
+    chosen = {}
+    faults: list[tuple[tuple[str, ...], str]] = []
     for table, rows in file.data.items():
         names = [action.name for action in ACTIONS if action.table == table]
         if not table or not names or not isinstance(rows, dict):

@@ -64,7 +64,7 @@ async def _answer(deck: Deck, agent: Agent, request: str, allow: bool) -> str:
     _answering.add(claim)
     try:
         box = await _open_dialog(deck, agent, adapter)
-        if allow and box.over_draft:
+        if allow and getattr(box, "over_draft", False):
             raise DadError(f"{agent.name} takes no answer until you send or clear your draft there", "draft")
         # Stored before the key, so that a call retried across a crash cannot answer the next request.
         with deck.change() as tx:

@@ -66,7 +66,7 @@ def _mouse() -> dict[str, str]:
     leave = f"{TO_SIDEBAR} ; {tell(f'focus {SIDEBAR}')}"
     inactive = _if(IN_BAR, tell("button #{mouse_x}"), _if(IN_SIDEBAR, leave, tile, "-t ="), "-t =")
     click = _if("#{pane_active}", "", inactive, "-t =") + " ; " + _if(IN_BAR, "", "send -M", "-t =")
-    bound = {}
+    bound: dict[str, str] = {}
     for press in ("MouseDown1", "SecondClick1", "TripleClick1"):
         bound |= {f"{press}Status": tab, f"{press}StatusDefault": tab, f"{press}Pane": click}
     for wheel, way in (("WheelUpPane", "up"), ("WheelDownPane", "down")):

@@ -57,7 +57,9 @@ class Layout(NamedTuple):
         stage, count = self.stage, self.tiles
         if not count:
             return []
-        down = max(range(1, count + 1), key=lambda n: min(stage.width / -(count // -n) / 80, stage.height / n / 20))
+        down = max(
+            range(1, count + 1), key=lambda n: min(stage.width / -(count // -n) / 80, stage.height / n / 20)
+        )
         return [
             [Area(x, y, width, height) for x, width in _shares(stage.x, stage.width, (count + row) // down)]
             for row, (y, height) in enumerate(_shares(0, stage.height, down))

@@ -86,7 +86,9 @@ class Stage:
     async def show(self, scene: Scene, staged: bool) -> None:
         """Until it is `staged`, nothing is known of the deck, and the panes stay as they are."""
         layout, before = scene.layout, self._scene
-        await self.views.show([tile.window for tile in scene.tiles], layout.stage.width, layout.stage.height - 1)
+        await self.views.show(
+            [tile.window for tile in scene.tiles], layout.stage.width, layout.stage.height - 1
+        )
         if scene.current is not None and (pane := scene.tiles[scene.current].pane):
             await self.views.select(pane)
         moved = layout != self._layout
@@ -144,7 +146,9 @@ class Stage:
         """On the tile, and never on the agent's own pane, where it would drop the daemon's prompts too."""
         before = self._locked.intersection(self.panes)
         self._locked = {pane for pane, tile in zip(self.panes, scene.tiles, strict=False) if tile.locked}
-        return [["select-pane", "-e" if pane in before else "-d", "-t", pane] for pane in before ^ self._locked]
+        return [
+            ["select-pane", "-e" if pane in before else "-d", "-t", pane] for pane in before ^ self._locked
+        ]
 
     async def picture(self) -> list[tuple[Area, list[str]]]:
         """The text of each pane and where it is, unless the sidebar already covers them."""

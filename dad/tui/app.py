@@ -3,7 +3,7 @@
 import asyncio
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -27,7 +27,12 @@ from dad.tui.commands import Commands
 from dad.tui.keyboard import Keyboard
 from dad.tui.scene import Director, View
 
-BELLS = {"WaitingForInput": "on_waiting_for_input", "Idle": "on_idle", "Error": "on_error", "Blocked": "on_error"}
+BELLS = {
+    "WaitingForInput": "on_waiting_for_input",
+    "Idle": "on_idle",
+    "Error": "on_error",
+    "Blocked": "on_error",
+}
 NOTICE_SECONDS = 4
 SHORTEST_REDRAW = 0.015  # A flood of changes is drawn this often; a lone one is drawn at once.
 
@@ -148,7 +153,9 @@ class Sidebar(App[None], inherit_bindings=False):
         """A short message goes above the buttons; a long one, or one in a dialog, is a toast."""
         fits = len(message) < self.stage.size[0] - 6 and "\n" not in message
         if len(self.screen_stack) > 1 or self.director.narrow or not (fits or self.director.zoomed):
-            super().notify(spans.printable(message), title=title, severity=severity, timeout=timeout or 8, markup=False)
+            super().notify(
+                spans.printable(message), title=title, severity=severity, timeout=timeout or 8, markup=False
+            )
         if len(self.screen_stack) == 1 and (fits or self.director.zoomed):
             tone = {"information": "accent", "warning": "yellow", "error": "red"}[severity]
             self.view.notice = ((f" {spans.one_line(message)} ", f"{tone}.bold"),)
@@ -158,7 +165,9 @@ class Sidebar(App[None], inherit_bindings=False):
     async def _read_files(self) -> None:
         self.keymap = await asyncio.to_thread(keybindings.load)
         if problems := self.keymap.problems + await self.stage.bind(self.keymap):
-            super().notify(spans.printable("\n\n".join(problems)), severity="warning", timeout=15, markup=False)
+            super().notify(
+                spans.printable("\n\n".join(problems)), severity="warning", timeout=15, markup=False
+            )
         self.changed()
 
     async def _follow(self) -> None:
@@ -248,7 +257,9 @@ class Sidebar(App[None], inherit_bindings=False):
             await self._restage.wait()
             self._restage.clear()
             before = self.view.modal
-            self.view.modal = "dialog" if len(self.screen_stack) > 1 else "prompt" if self.commands.prompt else ""
+            self.view.modal = (
+                "dialog" if len(self.screen_stack) > 1 else "prompt" if self.commands.prompt else ""
+            )
             self._borrow([agent for agent in self.director.on_stage() if agent and agent.host])
             try:
                 if self.view.modal == "dialog" and before != "dialog":

@@ -76,7 +76,9 @@ class Board:
         if not self.loaded:
             saved = self.value("selection", {})
             self.chosen = dict(saved.get("agents", {}))
-            self.tab = saved["tab"] if saved.get("tab") in self.index.tabs else next(iter(self.runs), DASHBOARD)
+            self.tab = (
+                saved["tab"] if saved.get("tab") in self.index.tabs else next(iter(self.runs), DASHBOARD)
+            )
         self.loaded = True
 
     def apply(self, changes: Iterable[Any]) -> None:

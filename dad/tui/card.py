@@ -4,9 +4,9 @@ import os
 import time
 from typing import NamedTuple
 
+from dad.core.durations import age
 from dad.core.records import BUSY, Agent, Attention
 from dad.tui.board import Board
-from dad.core.durations import age
 from dad.tui.spans import Line, Span, one_line, plural, spread, width, wrap
 
 
@@ -30,7 +30,7 @@ LOOKS = {  # The most urgent first.
 }
 ALARMS = ("WaitingForInput", "Error", "Blocked")
 NEED_LOOKS = {"approval": LOOKS["WaitingForInput"], "question": LOOKS["WaitingForInput"]}
-NEED_LOOKS |= {kind: LOOKS["Error"] for kind in ("error", "undelivered", "exited", "schedule")}
+NEED_LOOKS |= dict.fromkeys(("error", "undelivered", "exited", "schedule"), LOOKS["Error"])
 NEED_LOOKS |= {"limit": LOOKS["Blocked"], "review": Look("✓", "Review", "green")}
 
 
@@ -80,7 +80,9 @@ class Card(NamedTuple):
         tools = [_tool(text) for text in agent.tools[-size.tools :]]
         if agent.status == "Idle" and agent.last_message:
             reply = wrap(one_line(agent.last_message), inside - 2, min(size.tools, 2))
-            tools = [((" " if row else "‹", "muted"), (f" {text}", "muted")) for row, text in enumerate(reply)]
+            tools = [
+                ((" " if row else "‹", "muted"), (f" {text}", "muted")) for row, text in enumerate(reply)
+            ]
         news = [*self._alarm(inside, 2 if size is COMPACT else 4), *self._notes(inside)]
         spare = max(size.height - 3 - len(news), 0)
         if agent.id in self.board.index.tasks:
@@ -195,7 +197,9 @@ def _dotted(parts: list[str]) -> Line:
 
 
 def _rounded(count: int) -> str:
-    return f"{count / 1e6:.1f}M" if count >= 999_500 else f"{count / 1e3:.0f}k" if count >= 1000 else str(count)
+    return (
+        f"{count / 1e6:.1f}M" if count >= 999_500 else f"{count / 1e3:.0f}k" if count >= 1000 else str(count)
+    )
 
 
 def _marked(mark: str, text: str, tone: str, mark_tone: str = "muted") -> Line:

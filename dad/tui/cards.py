@@ -10,19 +10,24 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from dad.core.durations import age
 from dad.core.records import Agent
 from dad.tui import spans
 from dad.tui.board import DASHBOARD
 from dad.tui.card import ALARMS, Card, density, need_look
 from dad.tui.spans import Clickable as Row
-from dad.core.durations import age
 from dad.tui.spans import Line, one_line, spread
 
 if TYPE_CHECKING:
     from dad.tui.app import Sidebar
 
 HOST_TONES = {"online": "green", "slow": "yellow", "offline": "red"}
-LOGO = ("     ▄▄             ▄▄", " ▄▄▄▄██  ▄▄▄▄▄   ▄▄▄▄██", "██   ██  ▄▄▄▄██ ██   ██", "▀█▄▄▄██ ▀█▄▄▄██ ▀█▄▄▄██")
+LOGO = (
+    "     ▄▄             ▄▄",
+    " ▄▄▄▄██  ▄▄▄▄▄   ▄▄▄▄██",
+    "██   ██  ▄▄▄▄██ ██   ██",
+    "▀█▄▄▄██ ▀█▄▄▄██ ▀█▄▄▄██",
+)
 FIRST_STEPS = (
     ("new_pane", "Start an agent or a team"),
     ("palette", "Find any action"),
@@ -140,7 +145,9 @@ class Cards(Widget):
     def _entries(self) -> Iterator[tuple[int, Any]]:
         """The numbered cards, with a heading before each host's."""
         board = self.app.board
-        by_host = {host: list(group) for host, group in groupby(enumerate(board.cards, 1), lambda e: e[1].host)}
+        by_host = {
+            host: list(group) for host, group in groupby(enumerate(board.cards, 1), lambda e: e[1].host)
+        }
         for host in sorted({*by_host, *(board.hosts if board.tab == DASHBOARD else ())}):
             if host in board.hosts:
                 yield 0, board.hosts[host]
@@ -160,7 +167,9 @@ class Cards(Widget):
             agent = board.agents.get(item.agent)
             who, what = (agent.name, item.text or item.title) if agent else (item.title, item.text)
             left = ((f" {mark} ", tone), (one_line(who), "bold"), (f"  {one_line(what)}", "muted"))
-            rows.append(Row(spread(left, ((f" {age(now - item.since)} ", "muted"),), room), ("attend", item.id)))
+            rows.append(
+                Row(spread(left, ((f" {age(now - item.since)} ", "muted"),), room), ("attend", item.id))
+            )
         return rows
 
     def _welcome(self, room: int, height: int) -> list[Row]:

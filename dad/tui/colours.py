@@ -52,8 +52,8 @@ class Colours:
 
     def tmux(self, tone: str) -> str:
         style = self.tones[tone]
-        colours = {"fg": style.color, "bg": style.bgcolor}
-        words = [f"{side}={colour.name}" for side, colour in colours.items() if colour]
+        words = [f"fg={style.color.name if style.color else 'terminal'}"]
+        words += [f"bg={style.bgcolor.name}"] if style.bgcolor else []
         return ",".join(["default", *words, *(a for a in ("bold", "dim", "reverse") if getattr(style, a))])
 
     @property

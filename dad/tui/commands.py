@@ -179,16 +179,15 @@ class Commands:
                 self.app.notify(f"{agent.name} is still running.", severity="warning")
 
     def cancel_message(self) -> None:
-        from dad.tui.dialog import Choice, Option
+        from dad.tui.dialog import Confirm
 
         agent = self._agent()
         if agent and (waiting := self.board.index.waiting.get(agent.id)):
             message = waiting[0]
             question = f"{message.text}\n\nIt waits because: {message.reason or 'it is queued'}"
-            options = Option("Keep", "go on waiting"), Option("Withdraw", f"{agent.name} never gets it", True)
             self.app.open(
-                Choice("Cancel this message?", question, *options, deliberate=True),
-                lambda answer: answer == "Withdraw" and self._call("message.cancel", "Cancelled.", id=message.id),
+                Confirm("Withdraw this message?", question, "Withdraw", f"{agent.name} never gets it"),
+                lambda _: self._call("message.cancel", "Withdrawn.", id=message.id),
             )
         elif agent:
             self.app.notify(f"No message is waiting for {agent.name}.")
@@ -205,13 +204,10 @@ class Commands:
             self._close(run.id, run.name, f"This stops {plural(len(roles), 'role')}: {', '.join(roles)}.")
 
     def _close(self, target: str, name: str, effect: str) -> None:
-        from dad.tui.dialog import Choice, Option
+        from dad.tui.dialog import Confirm
 
-        options = Option("Cancel", "keep it running"), Option("Close", "stop it now", dangerous=True)
-        self.app.open(
-            Choice(f"Close {name}?", effect, *options, deliberate=True),
-            lambda answer: answer == "Close" and self._call("close", target=target),
-        )
+        sure = Confirm(f"Close {name}?", effect, "Close", "stop it now")
+        self.app.open(sure, lambda _: self._call("close", target=target))
 
     def generate_config(self) -> None:
         from dad.tui.generate import offer

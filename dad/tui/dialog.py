@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from rich.text import Text
-from textual import events, getters
+from textual import events, getters, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
@@ -66,8 +66,6 @@ class Dialog(Screen[Result | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel")]
     HINTS: ClassVar[Sequence[Hint]] = (("Esc", "Close", "cancel"),)
     heading = ""
-    deliberate = False  # Keys typed before it appeared are thrown away.
-    shown_at = 0.0
     if TYPE_CHECKING:
         app = getters.app(Sidebar)
 
@@ -79,9 +77,6 @@ class Dialog(Screen[Result | None]):
             box.border_title = Content(spans.one_line(self.heading))
             yield from self.body()
             yield Horizontal(*map(HintButton, self.HINTS), id="hints")
-
-    def on_mount(self, event: events.Mount) -> None:
-        self.shown_at = event.time
 
     def render_line(self, y: int) -> Strip:
         text = self.app.backdrop[y] if y < len(self.app.backdrop) else ""
@@ -136,9 +131,9 @@ class Choice(Dialog[str]):
     DEFAULT_CSS = "Choice #box { width: 64; } Choice #question { margin: 0 1 1 1; max-height: 12; }"
     HINTS = (("↑↓", "Choose", "next"), ("Enter", "Confirm", "confirm"), ("Esc", "Cancel", "cancel"))
 
-    def __init__(self, heading: str, question: str, *options: Option, deliberate: bool = False) -> None:
+    def __init__(self, heading: str, question: str, *options: Option) -> None:
         super().__init__()
-        self.heading, self.question, self.options, self.deliberate = heading, question, options, deliberate
+        self.heading, self.question, self.options = heading, question, options
 
     def body(self) -> ComposeResult:
         if self.question:
@@ -159,4 +154,21 @@ class Choice(Dialog[str]):
         self.query_one(Menu).action_select()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(self.options[event.option_index].label)
+        self.choose(event.option_index)
+
+    def choose(self, index: int) -> None:
+        self.dismiss(self.options[index].label)
+
+
+class Confirm(Choice):
+    """Cancel, which is the default, or one dangerous thing. Keys typed before it appeared are thrown away."""
+
+    def __init__(self, heading: str, question: str, label: str, effect: str) -> None:
+        super().__init__(heading, question, Option("Cancel", "change nothing"), Option(label, effect, True))
+
+    @on(events.Mount)
+    def _appear(self, event: events.Mount) -> None:
+        self.app.keyboard.discard_before = event.time
+
+    def choose(self, index: int) -> None:
+        self.dismiss(self.options[index].label if index else None)

@@ -86,7 +86,9 @@ class NewAgentForm(Dialog[dict[str, Any]]):
     def body(self) -> ComposeResult:
         board, host = self.app.board, self.where.get("host")
         self.command.value = board.settings.get("default_command") or board.value("last-command", "")
-        place = Static(one_line(f"{host}:{self.dir}" if host else short_path(self.dir)), markup=False, id="dir")
+        place = Static(
+            one_line(f"{host}:{self.dir}" if host else short_path(self.dir)), markup=False, id="dir"
+        )
         fields = {"Directory": place, "Mode": self.modes, "Name": self.title_field, "Command": self.command}
         for label, field in fields.items():
             yield Horizontal(Label(label), field, classes="field", id=f"{label.lower()}-field")

@@ -23,7 +23,9 @@ def offer(app: "Sidebar", agent: Agent) -> None:
             never = {*app.board.value("never-generate", []), agent.dir}
             await app.call("value.set", key="never-generate", value=sorted(never))
 
-    question = f"{agent.name} will study {short_path(agent.dir)}, propose a team of roles, and write the file once you agree."
+    question = (
+        f"{agent.name} will study {short_path(agent.dir)}, propose a team, and write the file once you agree."
+    )
     options = (
         Option("Yes", "ask it now"),
         Option("No", "not now"),

@@ -26,16 +26,16 @@ ARROWS = {"Up": "↑", "Down": "↓", "Left": "←", "Right": "→"}
 
 class Help(Dialog[None]):
     DEFAULT_CSS = """
-    Help #box { width: 108; }
-    Help VerticalScroll { height: auto; max-height: 100%; margin-bottom: 2; }
-    Help #box #hints { dock: bottom; margin: 0; }
+    Help #box { width: 106; height: 30; }
+    Help VerticalScroll { height: 1fr; }
     Help #columns { height: auto; }
     Help #columns Static { width: 1fr; padding: 0 1; }
+    Help.-narrow #box { width: 60; height: 100%; }
     Help.-narrow #columns { layout: vertical; }
     Help.-narrow #columns Static { margin-bottom: 1; }
     Help #problems { color: $warning; margin: 0 1 1 1; }
     """
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (108, "-wide")]  # noqa: RUF012 (Textual declares it so)
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (104, "-wide")]  # noqa: RUF012 (Textual declares it so)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "cancel")]
     HINTS = (("↑↓", "Scroll", "page"), ("Esc", "Close", "cancel"))
     heading = "Keys"

@@ -9,10 +9,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import OptionList, Static
 
+from dad.core.durations import age
 from dad.core.records import Attention
 from dad.tui.card import need_look
 from dad.tui.dialog import Dialog, Menu
-from dad.core.durations import age
 from dad.tui.spans import one_line, printable, spread
 
 WIDTH = 110

@@ -29,6 +29,7 @@ class Keyboard:
         self.app = app
         self.queue: asyncio.Queue[events.Event] = asyncio.Queue()
         self.mounting: Awaitable[Any] | None = None
+        self.discard_before = 0.0
         self._deaf_until = 0.0
 
     def strand(self) -> None:
@@ -50,7 +51,9 @@ class Keyboard:
                 self._press(event)
             elif isinstance(event, events.Key) and event.key == "ctrl+c":
                 app.perform("quit")
-            elif not getattr(app.screen, "deliberate", False) or event.time > getattr(app.screen, "shown_at", 0):
+            elif not getattr(app.screen, "deliberate", False) or event.time > getattr(
+                app.screen, "shown_at", 0
+            ):
                 await App.on_event(app, event)
                 if not isinstance(event, events.MouseMove):
                     await self._settle()
@@ -115,6 +118,6 @@ class Keyboard:
 
 async def _drained(pump: MessagePump) -> None:
     reached = asyncio.get_running_loop().create_future()
-    if pump.is_running and pump.call_later(lambda: reached.done() or reached.set_result(None)):
+    if pump.is_running and pump.call_later(reached.set_result, None):
         ended = [] if isinstance(pump, App) else [pump.task]
         await asyncio.wait([reached, *ended], timeout=2, return_when=asyncio.FIRST_COMPLETED)

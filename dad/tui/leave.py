@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from dad.errors import Unreachable
-from dad.tui.dialog import Choice, Option
+from dad.tui.dialog import Choice, Confirm, Option
 from dad.tui.spans import plural
 
 if TYPE_CHECKING:
@@ -36,9 +36,8 @@ def ask(app: "Sidebar") -> None:
         running = sum(agent.status != "Exited" and not agent.host for agent in app.board.agents.values())
         if answer == "Stop" and running:
             question = "Work in progress is interrupted. The next `dad` brings them back."
-            options = Option("Cancel", "keep them running"), Option("Stop", "stop them now", dangerous=True)
-            sure = Choice(f"Stop {plural(running, 'agent')}?", question, *options, deliberate=True)
-            app.open(sure, lambda answer: answer == "Stop" and app.attempt(leave(stop=True)))
+            sure = Confirm(f"Stop {plural(running, 'agent')}?", question, "Stop", "stop them now")
+            app.open(sure, lambda _: app.attempt(leave(stop=True)))
         elif answer != "Cancel":
             app.attempt(leave(stop=answer == "Stop"))
 

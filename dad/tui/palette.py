@@ -53,7 +53,9 @@ class Palette(Dialog[tuple[str, ...]]):
             yield Entry(("▪", "blue"), one_line(run.name), ("tab", "muted"), ("open_tab", run.id))
         for action in ACTIONS:
             if not action.name.startswith(("jump_", "move_", "palette")):
-                yield Entry(("›", "muted"), action.help, (self.app.keymap.keys[action.name], "accent"), (action.name,))
+                yield Entry(
+                    ("›", "muted"), action.help, (self.app.keymap.keys[action.name], "accent"), (action.name,)
+                )
 
     def on_resize(self) -> None:
         self._list()

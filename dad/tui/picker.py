@@ -1,6 +1,5 @@
 """The directory picker. It answers with a directory and its host, which is empty for this machine."""
 
-import asyncio
 import os
 from typing import ClassVar
 
@@ -63,7 +62,10 @@ class DirectoryPicker(Dialog[tuple[str, str]]):
         self.names: list[str] = []
         self.listed: list[str] = []
         self.recent: list[str] = []
-        self.typed, self.entries = Input(placeholder="Part of a name, or a path from / or ~"), Menu(id="entries")
+        self.typed, self.entries = (
+            Input(placeholder="Part of a name, or a path from / or ~"),
+            Menu(id="entries"),
+        )
 
     def body(self) -> ComposeResult:
         self.recent = list(filter(os.path.isdir, self.app.board.value("recent-dirs", [])))[:RECENT_SHOWN]
@@ -77,7 +79,9 @@ class DirectoryPicker(Dialog[tuple[str, str]]):
     def on_mount(self) -> None:
         recent = self.query_one("#recent", Menu)
         recent.fill(
-            self.text([(f"{number} ", "accent.bold"), (one_line(short_path(path)), ""), ("  recent", "faint")])
+            self.text(
+                [(f"{number} ", "accent.bold"), (one_line(short_path(path)), ""), ("  recent", "faint")]
+            )
             for number, path in enumerate(self.recent, 1)
         )
         recent.highlighted = None
@@ -111,7 +115,9 @@ class DirectoryPicker(Dialog[tuple[str, str]]):
             self.action_choose()
             return
         hosts = ["", *self.app.board.hosts] if self.app.board.hosts else []
-        chips = [(f" {one_line(name) or 'here'} ", "accent.chip" if name == host else "muted") for name in hosts]
+        chips = [
+            (f" {one_line(name) or 'here'} ", "accent.chip" if name == host else "muted") for name in hosts
+        ]
         shown = one_line(path if host else short_path(path))
         shown = shown if len(shown) < 60 else "…" + shown[-59:]
         tab = [(" Tab  ", "accent.bold")] * bool(hosts)
@@ -124,7 +130,11 @@ class DirectoryPicker(Dialog[tuple[str, str]]):
         wanted = "" if self._path else self.typed.value.casefold()
         names = [n for n in self.names if wanted in n.casefold() and (n[0] != "." or wanted.startswith("."))]
         self.listed = [".."] * (self.dir != "/") + names[:LISTED]
-        at = self.listed.index(highlighted) if highlighted in self.listed else int(bool(names) and self.dir != "/")
+        at = (
+            self.listed.index(highlighted)
+            if highlighted in self.listed
+            else int(bool(names) and self.dir != "/")
+        )
         self.entries.fill((self.text([(one_line(name), ""), ("/", "muted")]) for name in self.listed), at)
 
     @property

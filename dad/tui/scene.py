@@ -138,7 +138,10 @@ class Director(NamedTuple):
         if self.view.modal == "dialog" or not everyone:
             return ()
         if board.filter:
-            return ((f" /{one_line(board.filter)} ", "yellow.bold"), (f"{len(board.cards)} of {len(everyone)} ", "muted"))
+            return (
+                (f" /{one_line(board.filter)} ", "yellow.bold"),
+                (f"{len(board.cards)} of {len(everyone)} ", "muted"),
+            )
         count = plural(len(everyone), "role" if board.run else "agent")
         costs = [agent.cost_usd for agent in everyone if agent.cost_usd is not None]
         cost = f" · ${sum(costs):.2f}{'+' * (len(costs) < len(everyone))}" if costs else ""
@@ -181,7 +184,11 @@ class Director(NamedTuple):
         [(name, _)] = clip(((one_line(name), ""),), max(room, 4))
         if id == board.tab:
             close = [Clickable((("× ", "accent.chip"),), ("close_tab", id))] if run else []
-            return [Clickable(((f" {name} ", "accent.chip"),), ("open_tab", id)), *close, Clickable(((" ", ""),))]
+            return [
+                Clickable(((f" {name} ", "accent.chip"),), ("open_tab", id)),
+                *close,
+                Clickable(((" ", ""),)),
+            ]
         statuses = {agent.status for agent in board.index.tabs[id]}
         urgent = next((LOOKS[status] for status in URGENT if status in statuses), None)
         mark, tone = (f"{urgent.mark} ", urgent.tone) if urgent else ("", "muted")
@@ -204,7 +211,10 @@ class Director(NamedTuple):
             return [("dashboard", "Command mode", 0), ("new_pane", "New", 1), *needed, layout]
         offers = [("dashboard", "Back to pane", 0)] * bool(agent) + [("new_pane", "New", 1)]
         if agent:
-            offers += [("approve_permission", "Approve", 0), ("deny_permission", "Deny", 0)] * agent.approvable
+            offers += [
+                ("approve_permission", "Approve", 0),
+                ("deny_permission", "Deny", 0),
+            ] * agent.approvable
             offers += [("resume", "Restart", 0)] * (agent.status == "Exited")
             offers += [("cancel_message", "Cancel message", 2)] * (agent.id in board.index.waiting)
             offers += [*needed, ("close_pane", "Close", 3), *[("timeline", "Timeline", 3)] * bool(board.run)]

@@ -44,7 +44,7 @@ def width(line: Iterable[Span]) -> int:
 def clip(line: Line, room: int) -> Line:
     if width(line) <= room:
         return line
-    kept = []
+    kept: list[Span] = []
     for text, tone in line:
         if cell_len(text) >= room:
             return (*kept, (set_cell_size(text, room - 1) + "…" if room > 0 else "", tone))

@@ -10,11 +10,11 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Markdown
 
+from dad.core.durations import age
 from dad.core.records import revive
 from dad.core.runs import Run, Task
 from dad.errors import DadError
 from dad.tui.dialog import Dialog, Menu
-from dad.core.durations import age
 from dad.tui.spans import one_line, printable, spread
 
 STATES = {"sending": ("◌", "muted"), "working": ("●", "green"), "done": ("✓", "blue"), "failed": ("✕", "red")}
