@@ -26,6 +26,7 @@ class Listing:
 @dataclass(frozen=True)
 class Details:
     fields: Mapping[str, Any]
+    directory: str
     opens: str
     history: list[Fire]
 

@@ -52,7 +52,8 @@ async def list_schedules(deck: Deck, call: api.ListSchedules) -> api.Listing:
 async def get(deck: Deck, call: api.GetSchedule) -> api.Details:
     schedule = await _schedule(deck, call.name)
     opens = await asyncio.to_thread(schedule.opens)
-    return api.Details(schedule.model_dump(), opens, deck.history(FIRES, call.name, RECENT_RUNS))
+    recent = deck.history(FIRES, call.name, RECENT_RUNS)
+    return api.Details(schedule.model_dump(), schedule.directory, opens, recent)
 
 
 @serves(api.AddSchedule)
