@@ -259,7 +259,7 @@ class ModelApi(ThreadingHTTPServer):
         self.server_close()
 
     def on(self, pattern, script):
-        """Answer prompts that match with this script, or with what it returns for the match. First rule wins."""
+        """Answer matching prompts with this script, or what it returns for the match. First rule wins."""
         self.rules.append((pattern, script))
 
     def release(self, name):

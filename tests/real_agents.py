@@ -3,6 +3,11 @@
 import json
 from pathlib import Path
 
+import pytest
+
+from tests.harness import need
+from tests.model_api import ModelApi
+
 KEY = "scripted-key"
 
 
@@ -95,3 +100,20 @@ def gemini(home, project, url):
 
 
 SETUPS = {setup.__name__: setup for setup in (claude, codex, opencode, pi, gemini)}
+
+
+def install(deck, model, *kinds):
+    """Put real agents on a deck's PATH. Call it before the deck's first command."""
+    if not (deck.bin / "node").exists():
+        (deck.bin / "node").symlink_to(need("node"))
+    scratch = str(deck.root / "tmp")
+    deck.env |= offline(model.url) | {"TMPDIR": scratch, "XDG_RUNTIME_DIR": scratch, "SHELL": "/bin/bash"}
+    for kind in kinds:
+        (deck.bin / kind).symlink_to(need(kind))
+        deck.env |= SETUPS[kind](deck.home, deck.project, model.url)
+
+
+@pytest.fixture
+def model():
+    with ModelApi() as api:
+        yield api

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dad.core.events import Box, Event, Screen, Usage
+from dad.core.events import Activity, Box, Event, Screen, Usage
 from dad.core.records import Agent
 
 
@@ -48,8 +48,11 @@ class Tally:
         return Usage(self.model, self.tokens, self.context, self.cost_usd)
 
 
-def box_activity(agent: Agent, box: Box) -> bool | None:
-    return {"busy": True, "ready": False}.get(box.state)
+SHOWN: Mapping[str, Activity] = {"busy": "busy", "ready": "idle", "dialog": "waiting"}
+
+
+def box_activity(agent: Agent, box: Box) -> Activity:
+    return SHOWN.get(box.state, "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +74,7 @@ class Adapter:
     resume_args: Callable[[Agent], Sequence[str] | None] | None = (
         None  # They go first. None: nothing to resume.
     )
+    allows_heredoc: bool = False  # An allowed command stays allowed when a quoted heredoc follows it.
     enter_gap: float = 0  # Seconds for which it ignores Enter after a paste.
     # Hands over a prompt without typing, mid-turn too. False means that it certainly was not taken.
     inject: Callable[[Agent, str], Awaitable[bool]] | None = None
@@ -81,4 +85,6 @@ class Adapter:
 
     # Evidence for what its events leave out. These two run in a thread.
     read_row: Callable[[Tally, Mapping[str, Any]], None] | None = None  # One row of its transcript.
-    in_turn: Callable[[Agent, Box], bool | None] | None = None  # None: there is no telling.
+    activity: Callable[[Agent, Box], Activity] = box_activity
+    subagent_files: str = ""  # Their transcripts: a glob under the main one's path, less its suffix.
+    reports: bool = True  # False: it sends no events, and its screen is all there is.

@@ -4,15 +4,17 @@ import json
 import re
 import subprocess
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import psutil
 
 from dad.agents import files, screen, shared_hooks
-from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally
+from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally, box_activity
 from dad.agents.payloads import HOOKS, Payload, dig, failure, hook_event, number, said, text
-from dad.core.events import Box, Event, Kind, Screen
+from dad.core.events import Activity, Box, Event, Kind, Screen
 from dad.core.records import Agent
 
 EVENTS: dict[str, Kind] = HOOKS | {
@@ -38,6 +40,7 @@ NEWER = {
 }
 QUESTIONS = ("AskUserQuestion", "ExitPlanMode")  # They come as permissions, but their first choice is no yes.
 WAITS = ("permission_prompt", "agent_needs_input", "elicitation_dialog")
+ACTIVITIES: dict[str, Activity] = {"busy": "busy", "idle": "idle", "waiting": "waiting"}
 PLUGINS = "CLAUDE_CODE_PLUGIN_DIRS"
 
 RULE = r"^─{3,}.*─$"
@@ -117,10 +120,12 @@ def read_box(shown: Screen) -> Box:
         is_open = screen.last_match(DIALOG, dialog) is not None
         return Box("dialog", screen.question(dialog)) if is_open else Box("absent")
     if screen.last_match(DIALOG_ABOVE_DRAFT, rows[max(top - 4, 0) : top]) is not None:
-        return Box("dialog", screen.question(rows[screen.last_match(RULE, rows[:top]) or 0 : top]))
+        dialog = rows[screen.last_match(RULE, rows[:top]) or 0 : top]
+        return Box("dialog", screen.question(dialog), over_draft=True)
     typed = screen.joined(screen.undimmed(shown)[top + 1 : bottom], margin=2)
     shell_mode = "!" if rows[top + 1].startswith("!") else ""
     busy = any("esc to interrupt" in row for row in rows[bottom:])
+    busy |= any("(esc to interrupt" in row for row in rows[max(top - 4, 0) : top])  # In older releases.
     return Box("busy" if busy else "ready", shell_mode + typed)
 
 
@@ -139,15 +144,25 @@ def read_row(tally: Tally, row: Payload) -> None:
             tally.ending = Event("interrupt") if cut else None
 
 
-def in_turn(agent: Agent, box: Box) -> bool | None:
-    """Its footer drops `esc to interrupt` when space is short, so only its status file can tell."""
-    if box.state != "ready" or len(Path(agent.transcript).parents) < 3:
-        return box.state == "busy" or None
-    for path in Path(agent.transcript).parents[2].glob("sessions/*.json"):
-        state = files.document(path)
+def activity(agent: Agent, box: Box) -> Activity:
+    """Its footer drops `esc to interrupt` when space is short, so only its status file can say `idle`."""
+    if box.state in ("busy", "dialog"):
+        return box_activity(agent, box)
+    with suppress(LookupError):
+        state = files.document(_status_file(agent.transcript, agent.session, agent.launched_at))
         if state.get("sessionId") == agent.session and psutil.pid_exists(int(number(state, "pid"))):
-            return {"busy": True, "idle": False}.get(text(state, "status"))
-    return None
+            return ACTIVITIES[text(state, "status")]
+    return ""
+
+
+@lru_cache(maxsize=1024)
+def _status_file(transcript: str, session: str, launched_at: float) -> Path:
+    """Each process keeps one, which outlives it if it is killed."""
+    for path in Path(transcript).parents[2].glob("sessions/*.json"):
+        state = files.document(path)
+        if state.get("sessionId") == session and number(state, "startedAt") / 1000 > launched_at - 5:
+            return path
+    raise LookupError(session)
 
 
 def prompt_in(row: Payload) -> str:
@@ -173,7 +188,9 @@ CLAUDE = Adapter(
     resume_args=files.resume_with("--resume"),
     has_prompt=files.prompt_finder(prompt_in),
     read_row=read_row,
-    in_turn=in_turn,
+    activity=activity,
+    subagent_files="subagents/*.jsonl",
+    allows_heredoc=True,
     approve_keys=("1",),
     deny_keys=("Escape",),
 )  # fmt: skip

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from dad.agents import files, screen, shared_hooks
-from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally, box_activity
+from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally
 from dad.agents.payloads import HOOKS, Payload, dig, failure, hook_event, number, said, text
 from dad.agents.shared_hooks import Env
 from dad.config import toml
@@ -29,6 +29,7 @@ EVENTS: dict[str, Kind] = HOOKS | {
     "PostCompact": "compact_end",
 }
 TIMEOUT = 3  # The most that it grants to SessionEnd.
+OWN_SERVER = "CODEX_EXEC_SERVER_URL"
 PER_LAUNCH = "/<session-flags>/config.toml"
 RULES_HEADING = "# Written by dad. These hand-off commands reach its socket from Codex's sandbox.\n"
 
@@ -59,9 +60,10 @@ def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentatio
     rule = f'[{{hooks=[{{type="command",command={json.dumps(hook)},timeout={TIMEOUT}}}]}}]'
     trusted = ",".join('"{}"={{trusted_hash="{}"}}'.format(*trust(PER_LAUNCH, name, hook)) for name in EVENTS)
     settings = [*(f"hooks.{name}={rule}" for name in EVENTS), f"hooks.state={{{trusted}}}"]
-    # With any --config it also keeps off the shared background server, which would run this pane's hooks and
-    # tools in another pane's environment. Older releases refuse --no-daemon.
-    return Instrumentation(shared_hooks.offer(kit, "codex"), [f"--config={setting}" for setting in settings])
+    # Its shared background server would run this pane's hooks and tools in another pane's environment. This
+    # variable keeps it away even when empty, and unlike --no-daemon it gets past launchers and old releases.
+    variables = shared_hooks.offer(kit, "codex") | {OWN_SERVER: env.get(OWN_SERVER, "")}
+    return Instrumentation(variables, [f"--config={setting}" for setting in settings])
 
 
 def allow(folder: Path, commands: Sequence[str]) -> None:
@@ -129,14 +131,12 @@ SETTINGS = TrustedSettings("codex", lambda env: home(env) / "hooks.json", lambda
 def read_box(shown: Screen) -> Box:
     rows = screen.plain(shown)
     if not shown.cursor_visible:
-        if (choice := screen.last_match(r"^\s*› \d+\. ", rows)) is None:
-            return Box("absent")
-        above = [row for row in rows[max(choice - 12, 0) : choice] if not row.startswith(("›", "•", "─"))]
-        return Box(
-            "dialog",
-            screen.question(
-                above[screen.last_match(r"^  (Would you|Allow|Trust|Hooks need)", above) or 0 :][:1]
-            ),
+        choice = screen.last_match(r"^\s*› \d+\. ", rows)
+        heading = screen.last_match(r"^  (Would you|Allow|Trust|Hooks need)", rows[:choice])
+        return (
+            Box("absent")
+            if choice is None
+            else Box("dialog", "" if heading is None else rows[heading].strip())
         )
     top = screen.last_match(r"^[›!]( |$)", rows[: shown.cursor[1] + 1])
     # It draws the box before its start-up dialogs, and sets the title only after them.
@@ -176,8 +176,8 @@ CODEX = Adapter(
     program="codex",
     markers=("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"),
     passthrough=(
-        "-V", "--version", "-h", "--help", "agents", "app-server", "completion", "debug", "doctor", "features",
-        "help", "login", "logout", "mcp", "plugin", "queue", "sandbox", "update",
+        "-V", "--version", "-h", "--help", "agents", "app-server", "completion", "debug", "doctor",
+        "features", "help", "login", "logout", "mcp", "plugin", "queue", "sandbox", "update",
     ),
     instrument=instrument,
     translate=translate,
@@ -186,7 +186,6 @@ CODEX = Adapter(
     resume_args=files.resume_with("resume"),
     has_prompt=files.prompt_finder(prompt_in),
     read_row=read_row,
-    in_turn=box_activity,
     approve_keys=("Enter",),
     deny_keys=("Escape",),
 )  # fmt: skip

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dad.agents import files, screen, shared_hooks
-from dad.agents.adapter import Adapter, Instrumentation, Kit
+from dad.agents.adapter import Adapter, Instrumentation, Kit, box_activity
 from dad.agents.payloads import HOOKS, Payload, hook_event, text
 from dad.core.events import Box, Event, Kind, Screen
 from dad.core.records import Agent
@@ -52,5 +52,6 @@ DEVIN = Adapter(
     read_box=read_box,
     prompt_args=lambda prompt: ["--", prompt],
     resume_args=files.resume_with("--resume"),
+    activity=lambda agent, box: "" if box.state == "ready" else box_activity(agent, box),
     enter_gap=0.15,
 )

@@ -60,7 +60,7 @@ def prompt_finder(prompt_in: Callable[[dict[str, Any]], str]) -> Callable[[Agent
 
 
 def resume_with(flag: str) -> Callable[[Agent], Sequence[str] | None]:
-    """An adapter's `resume_args`. A conversation with no prompt yet, or no transcript left, cannot be resumed."""
+    """An adapter's `resume_args`. A conversation with no prompt or no transcript cannot be resumed."""
 
     def resume_args(agent: Agent) -> Sequence[str] | None:
         kept = os.path.exists(agent.transcript) if agent.transcript else True

@@ -10,7 +10,7 @@ from dad.agents import files, jsonc, screen, shared_hooks
 from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally, box_activity
 from dad.agents.payloads import Payload, dig, failure, hook_event, number, said, text
 from dad.agents.shared_hooks import Env
-from dad.core.events import Box, Event, Kind, Screen
+from dad.core.events import Activity, Box, Event, Kind, Screen
 from dad.core.records import Agent
 
 EVENTS: dict[str, Kind] = {
@@ -43,7 +43,8 @@ def translate(payload: Payload) -> Sequence[Event]:
         about = text(payload, "details.command", "details.filePath", "details.title", "message")
         permission = text(payload, "details.type") in ("exec", "edit", "mcp", "info")
         event = replace(event, text=about, approvable=permission)
-    return [replace(event, text="") if event.text == "[no response text]" else event]
+    # A failed turn ends like a silent one. The transcript or the screen tells which it was.
+    return [] if event.text == "[no response text]" else [event]
 
 
 def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentation:
@@ -86,6 +87,14 @@ def read_box(shown: Screen) -> Box:
     return Box("busy" if working or shown.title.startswith(("✦", "⏲")) else "ready", shell_mode + typed)
 
 
+def activity(agent: Agent, box: Box) -> Activity:
+    return (
+        "limited"
+        if box.text.startswith("Usage limit reached") and box.state == "dialog"
+        else box_activity(agent, box)
+    )
+
+
 def read_row(tally: Tally, row: Payload) -> None:
     match row.get("type"):
         case "gemini":
@@ -94,7 +103,7 @@ def read_row(tally: Tally, row: Payload) -> None:
             tally.window, tally.ending = WINDOW if tally.model.startswith("gemini-") else 0, None
         case "user":
             tally.ending = None
-        case "error":  # Its hook reports an ordinary end.
+        case "error":
             tally.ending = failure(Event("error"), said(row.get("content")))
 
 
@@ -123,7 +132,7 @@ GEMINI = Adapter(
     enter_gap=0.15,
     has_prompt=files.prompt_finder(lambda row: said(row.get("content")) if row.get("type") == "user" else ""),
     read_row=read_row,
-    in_turn=box_activity,
+    activity=activity,
     approve_keys=("1",),
     deny_keys=("Escape",),
 )

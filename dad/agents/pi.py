@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dad.agents import files, injection, screen, shared_hooks
-from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally, box_activity
+from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally
 from dad.agents.payloads import Payload, dig, failure, number, said, subject, text
 from dad.core.events import Box, Event, Kind, Screen
 from dad.core.records import Agent
@@ -104,7 +104,6 @@ PI = Adapter(
     inject=injection.inject,
     has_prompt=files.prompt_finder(prompt_in),
     read_row=read_row,
-    in_turn=box_activity,
     approve_keys=("Enter",),
     deny_keys=("Escape",),
 )  # fmt: skip

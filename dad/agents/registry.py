@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
+from dad.agents import custom
 from dad.agents.adapter import Adapter
 from dad.agents.claude import CLAUDE
 from dad.agents.codex import CODEX
@@ -23,12 +24,13 @@ TAKES_VALUE = ("-u", "--unset", "-C", "--chdir", "-n")
 
 
 def adapters() -> Mapping[str, Adapter]:
-    return BUILT_IN
+    """The user's own files are read again if they have changed. They cannot replace a built-in agent."""
+    return {**custom.load()[0], **BUILT_IN}
 
 
 def by_kind(kind: str) -> Adapter | None:
-    kind = kind.lower()
-    return adapters().get(ALIASES.get(kind, kind))
+    kind = ALIASES.get(kind.lower(), kind.lower())
+    return (BUILT_IN.get(kind) or adapters().get(kind)) if kind else None
 
 
 def recognise(command: str) -> Adapter | None:

@@ -1,7 +1,7 @@
 """Hooks in an agent's own settings, for agents that take none per pane and for launchers that get round them.
 
-An installed hook names no path. It runs whatever the pane's environment offers, and nothing outside a deck, so
-it never goes stale and serves any number of decks.
+An installed hook names no path. It runs whatever the pane's environment offers, and nothing outside a deck,
+so it never goes stale and serves any number of decks.
 """
 
 import json

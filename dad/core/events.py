@@ -11,6 +11,8 @@ Kind = Literal[
     "subagent_end",
     "usage",
 ]  # fmt: skip
+# What an agent's screen or status file says that it is doing. Empty: there is no telling.
+Activity = Literal["", "busy", "idle", "waiting", "limited"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Screen:
     title: str = ""
     cursor: tuple[int, int] = (0, 0)  # Column and row.
     cursor_visible: bool = False
+    width: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,9 @@ class Box:
 
     state: Literal["ready", "busy", "dialog", "absent"]
     text: str = ""  # What is in it, placeholders left out; for a dialog, its question.
+    over_draft: bool = False  # A dialog that takes only Esc until the draft below it is sent or cleared.
 
     def holds(self, pasted: str) -> bool:
-        """Whether it holds this paste and nothing else. Agents wrap text, and fold a long paste into a label."""
+        """Whether it holds this paste and nothing else. Agents wrap text, and fold a long paste."""
         shown = "".join(self.text.split())
         return shown == "".join(pasted.split()) or bool(re.fullmatch(r"(?i)\[paste[^]]*\]", shown))

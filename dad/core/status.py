@@ -56,6 +56,10 @@ class Tracking:
     def remember(self, *marks: str) -> None:
         self.done = [*self.done, *marks][-REMEMBERED:]
 
+    def drop_vague_asks(self) -> None:
+        """A question that names nothing ends with any sign of progress."""
+        self.asks = [ask for ask in self.asks if ask["tool"] or ask["approvable"]]
+
     def close(self, over: Callable[[Call], bool]) -> None:
         self.remember(*(f"call {call['id']}" for call in self.calls if call["id"] and over(call)))
         self.calls = [call for call in self.calls if not over(call)]
@@ -85,6 +89,16 @@ def step(agent: Agent, event: Event, now: float) -> Agent | None:
     shown = _show(track) if agent.status != "Exited" else {}
     moved = shown.get("status", agent.status) != agent.status
     return replace(agent, **shown, since=now if moved else agent.since, active_at=now, tracking=vars(track))
+
+
+def open_items(agent: Agent) -> list[str]:
+    """The tool calls and questions that its events have begun and not ended."""
+    track = Tracking(**agent.tracking)
+    return [
+        f"{noun} {call['tool']} {call['detail']}{' (subagent)' * bool(call['subagent'])}"
+        for noun, calls in (("tool", track.calls), ("question", track.asks))
+        for call in calls
+    ]
 
 
 def shorten(text: str, width: int = 200) -> str:
@@ -185,9 +199,7 @@ def _tool_start(agent: Agent, track: Tracking, event: Event) -> Changes:
     _busy(agent, track, event)
     call = Call(id=event.call, tool=event.tool, detail=shorten(event.text), subagent=event.subagent)
     track.calls = [*track.calls, call][-MOST_OPEN:]
-    track.asks = [
-        ask for ask in track.asks if ask["tool"]
-    ]  # A question about no tool ends with any progress.
+    track.drop_vague_asks()
     track.compacting = False
     line = f"{event.tool} {call['detail']}".strip()
     return {"tools": (*agent.tools, line)[-SHOWN:], "tool_count": agent.tool_count + 1}
@@ -209,10 +221,13 @@ def _tool_end(agent: Agent, track: Tracking, event: Event) -> None:
 
 
 def _ask(agent: Agent, track: Tracking, event: Event) -> None:
-    if any(_means(event, ask) and (ask["tool"] or not event.tool) for ask in track.asks):
+    repeated = any(
+        (ask["tool"], ask["detail"]) == (event.tool, shorten(event.text)) and _means(event, ask)
+        for ask in track.asks
+    )
+    if repeated or (track.asks and not event.tool and not event.approvable):
         return
-    if not event.tool and track.asks:
-        return  # A reminder.
+    track.drop_vague_asks()
     call = next((call for call in reversed(track.calls) if event.tool and _means(event, call)), None)
     track.asked += 1
     ask = Ask(
@@ -223,11 +238,12 @@ def _ask(agent: Agent, track: Tracking, event: Event) -> None:
         request=f"{agent.launch}-{track.asked}",
         approvable=event.approvable,
     )
-    track.asks = [*(other for other in track.asks if other["tool"]), ask][-MOST_OPEN:]
+    track.asks = [*track.asks, ask][-MOST_OPEN:]
 
 
 def _answered(agent: Agent, track: Tracking, event: Event) -> None:
-    track.asks = [ask for ask in track.asks if event.call and ask["id"] != event.call]
+    """One that names no call answers the question on show."""
+    track.asks = [ask for ask in track.asks if ask["id"] != event.call] if event.call else track.asks[1:]
 
 
 def _turn_over(agent: Agent, track: Tracking, event: Event) -> Changes:
