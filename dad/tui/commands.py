@@ -230,14 +230,14 @@ class Commands:
         from dad.tui.form import NewAgentForm
         from dad.tui.picker import DirectoryPicker
 
-        def started(record: dict[str, Any]) -> None:
-            agent = revive(Agent, record)
-            if agent.id not in self.board.agents:  # The answer can overtake the subscription.
-                self.board.apply([("agents", agent.id, record)])
-            self.board.select(agent)
-            self.view.typing = True
+        self.app.open(DirectoryPicker(), lambda place: self.app.open(NewAgentForm(*place), self.show_new))
 
-        self.app.open(DirectoryPicker(), lambda place: self.app.open(NewAgentForm(*place), started))
+    def show_new(self, record: dict[str, Any]) -> None:
+        agent = revive(Agent, record)
+        if agent.id not in self.board.agents:  # The answer can overtake the subscription.
+            self.board.apply([("agents", agent.id, record)])
+        self.board.select(agent)
+        self.view.typing = True
 
     def inbox(self, id: str = "") -> None:
         from dad.tui.inbox import Inbox

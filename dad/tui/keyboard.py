@@ -51,9 +51,7 @@ class Keyboard:
                 self._press(event)
             elif isinstance(event, events.Key) and event.key == "ctrl+c":
                 app.perform("quit")
-            elif not getattr(app.screen, "deliberate", False) or event.time > getattr(
-                app.screen, "shown_at", 0
-            ):
+            elif not modal or event.time > self.discard_before:
                 await App.on_event(app, event)
                 if not isinstance(event, events.MouseMove):
                     await self._settle()
