@@ -1,0 +1,1 @@
+"""Team runs: their records, the rules of their phases, and what each role is told."""

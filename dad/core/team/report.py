@@ -1,0 +1,40 @@
+"""The closing summary of a run."""
+
+from collections.abc import Iterator
+
+from dad.core.team.briefs import bullets, sections
+from dad.core.team.run import TeamRun, gates, latest
+from dad.core.team.standing import receipts
+
+
+def closing(run: TeamRun) -> str:
+    """The body of the pull request and of the reply on the task, in Markdown."""
+    if run.mode == "security":
+        return sections(dict(_surfaces(run)))
+    summary = latest(run, "summary", "solo")
+    links = [f"Task: {run.task_url}"] * bool(run.task_url) + receipts(run, "push", "pull_request")
+    parts = {
+        "Done": bullets(summary["done"]),
+        "Omitted": bullets([*summary["omitted"], *run.open_items.values()]) or "Nothing.",
+        "Manual steps": bullets(summary["manual_steps"]) or "None.",
+        "Verification": bullets(_verification(run)),
+        "Links": bullets([*links, f"Run: {run.name}, on branch {run.branch}"]),
+    }
+    return f"{summary['summary']}\n\n{sections(parts)}"
+
+
+def _verification(run: TeamRun) -> Iterator[str]:
+    if not all(gates(run).values()):
+        yield f"None: {run.solo} worked alone."
+        return
+    verdicts = (entry for entry in run.ledger if entry.after == run.head and "verdict" in entry.output)
+    yield f"At {run.head[:12]}: {latest(run, 'checks')['summary']}."
+    yield f"Approved by: {', '.join({entry.role: None for entry in verdicts})}."
+
+
+def _surfaces(run: TeamRun) -> Iterator[tuple[str, str]]:
+    for entry in run.ledger:
+        yield (
+            entry.role,
+            f"{entry.output['summary']}\n\n{bullets(entry.output['findings']) or 'No findings.'}",
+        )
