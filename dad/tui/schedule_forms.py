@@ -11,7 +11,7 @@ from textual.widgets import Checkbox, Input, Label, Static, TextArea
 
 from dad.config import cron
 from dad.errors import DadError
-from dad.tui.dialog import Choice, Dialog, Option
+from dad.tui.dialog import Confirm, Dialog
 from dad.tui.form import NewAgentForm
 from dad.tui.scene import short_path
 from dad.tui.spans import printable
@@ -30,6 +30,14 @@ SWITCHES = {
 }
 
 
+class Tick(Checkbox):
+    """Textual's box shows an X either way, and tells the states apart by colour alone."""
+
+    @property
+    def BUTTON_INNER(self) -> str:  # type: ignore[override]
+        return "✓" if self.value else " "
+
+
 class ScheduleForm(Dialog[str]):
     """It answers with the name of the schedule that it saved."""
 
@@ -45,7 +53,8 @@ class ScheduleForm(Dialog[str]):
     ScheduleForm #box TextArea { width: 1fr; height: 4; padding: 0 1; border: none; background: $panel; }
     ScheduleForm #box TextArea:focus { background: $block-cursor-background; }
     ScheduleForm #box TextArea .text-area--cursor { color: $foreground; background: $surface; text-style: reverse; }
-    ScheduleForm Checkbox { margin-left: 11; }
+    ScheduleForm #box Tick { margin-left: 11; background: $surface; background-tint: transparent; }
+    ScheduleForm #box Tick > .toggle--button { color: $success; background: $panel; }
     ScheduleForm #remark { padding: 0 1; color: $error; max-height: 3; }
     ScheduleForm #box #hints { margin-top: 0; }
     """
@@ -78,7 +87,7 @@ class ScheduleForm(Dialog[str]):
         prompt = TextArea(printable(self.given.get("prompt", "")), id="prompt", highlight_cursor_line=False)
         yield Horizontal(Label("Prompt"), prompt, classes="field", id="prompt-field")
         for key, label in SWITCHES.items():
-            yield Checkbox(label, self.given.get(key, False), id=key, compact=True)
+            yield Tick(label, self.given.get(key, False), id=key, compact=True)
         yield Static(markup=False, id="remark")
 
     def on_mount(self) -> None:
@@ -124,13 +133,11 @@ class ScheduleForm(Dialog[str]):
             self.dismiss(self.editing or self.values["name"])
 
     def action_cancel(self) -> None:
-        def answered(answer: str) -> None:
-            if answer == "Discard":
-                self.dismiss(None)
+        def discard(_: str) -> None:
+            self.dismiss(None)
 
         if self.changes:
-            options = Option("Keep editing"), Option("Discard", dangerous=True)
-            self.app.open(Choice("Unsaved changes", "", *options), answered)
+            self.app.open(Confirm("Unsaved changes", "", "Discard", "lose what you typed"), discard)
         else:
             self.dismiss(None)
 

@@ -1,4 +1,4 @@
-"""The Schedules manager. It answers with an agent to show."""
+"""The Schedules manager."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from textual.widgets import Static
 
 from dad.core.durations import age
 from dad.errors import DadError
-from dad.tui.dialog import Choice, Dialog, Menu, Option
+from dad.tui.dialog import Confirm, Dialog, Menu
 from dad.tui.picker import DirectoryPicker
 from dad.tui.scene import short_path
 from dad.tui.schedule_forms import AuthoringForm, ScheduleForm
@@ -33,7 +33,7 @@ def _clock(moment: float) -> str:
     return time.strftime("%a %d %b %H:%M", time.localtime(moment))
 
 
-class SchedulesScreen(Dialog[Record]):
+class SchedulesScreen(Dialog[None]):
     DEFAULT_CSS = f"""
     SchedulesScreen #box {{ width: {WIDTH}; height: 32; }}
     SchedulesScreen #box Menu {{ max-height: 35%; }}
@@ -193,7 +193,8 @@ class SchedulesScreen(Dialog[Record]):
             self.app.open(AuthoringForm(modes, fields["directory"]), self._show)
 
     def _show(self, agent: Record) -> None:
-        self.dismiss(agent)
+        self.dismiss(None)
+        self.app.commands.show_new(agent)
 
     async def action_go(self) -> None:
         if self.chosen and self.chosen["agent"]:
@@ -201,13 +202,12 @@ class SchedulesScreen(Dialog[Record]):
                 self._show(await self.app.call("agent.get", agent=self.chosen["agent"]))
 
     def action_delete(self) -> None:
-        def answered(answer: str) -> None:
-            if answer == "Delete":
-                self.run_worker(self._change(f"Deleted schedule '{name}'", "schedule.remove", name=name))
+        def confirmed(_: str) -> None:
+            self.run_worker(self._change(f"Deleted schedule '{name}'", "schedule.remove", name=name))
 
         if self.chosen:
             name = self.chosen["name"]
-            self.app.open(ConfirmDelete(name), answered)
+            self.app.open(ConfirmDelete(name), confirmed)
 
     async def action_switch(self) -> None:
         if self.chosen:
@@ -228,9 +228,9 @@ class SchedulesScreen(Dialog[Record]):
         await self._read()
 
 
-class ConfirmDelete(Choice):
+class ConfirmDelete(Confirm):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "dismiss('Delete')"), Binding("n", "cancel")]
 
     def __init__(self, name: str) -> None:
-        options = Option("Keep", "n"), Option("Delete", "y; its agents keep running", dangerous=True)
-        super().__init__("Delete schedule", f"Delete '{name}' and its prompt?", *options)
+        question = f"Delete '{name}' and its prompt? (y/n)"
+        super().__init__("Delete schedule", question, "Delete", "its agents keep running")

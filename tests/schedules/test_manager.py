@@ -1,4 +1,5 @@
 import pytest
+
 from tests.terminal import Terminal
 
 BY_HAND = """\
