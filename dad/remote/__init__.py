@@ -1,0 +1,1 @@
+"""Other machines, reached over asyncssh."""

@@ -1,0 +1,12 @@
+import pytest
+
+from tests.sshd import Laptop
+
+
+@pytest.fixture
+def laptop(tmp_path_factory, monkeypatch):
+    laptop = Laptop(tmp_path_factory.mktemp("net"))
+    monkeypatch.setenv("HOME", str(laptop.home))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    yield laptop
+    laptop.close()
