@@ -97,7 +97,10 @@ class Wire:
             self._open |= {writer, far_writer}
             if not self.down:
                 self.connections += 1
-                await asyncio.gather(self._pump(reader, far_writer, self._asking), self._pump(far_reader, writer, self._answering))
+                await asyncio.gather(
+                    self._pump(reader, far_writer, self._asking),
+                    self._pump(far_reader, writer, self._answering),
+                )
             self._open -= {writer, far_writer}
             far_writer.close()
         writer.close()
@@ -120,7 +123,9 @@ class Sshd(Deck):
         super().__init__(root)
         self.port, self.user = free_port(), getpass.getuser()
         (self.bin / "python3").symlink_to(os.path.realpath(sys.executable))
-        self.env |= {name: value for name, value in os.environ.items() if name.upper().startswith(INDEX_VARIABLES)}
+        self.env |= {
+            name: value for name, value in os.environ.items() if name.upper().startswith(INDEX_VARIABLES)
+        }
         self.configure()
         (self.root / "authorized_keys").write_text(authorized)
         (self.root / "config").write_text(settings + CONFIG.format_map(vars(self)))
@@ -130,7 +135,9 @@ class Sshd(Deck):
 
     def configure(self, banner="", **env):
         self.env |= env
-        exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in self.env.items() if name != "TERM")
+        exports = "".join(
+            f"export {name}={shlex.quote(value)}\n" for name, value in self.env.items() if name != "TERM"
+        )
         session = f'{exports}cd "$HOME"\n{banner}\nexec "$SHELL" -c "$SSH_ORIGINAL_COMMAND"\n'
         (self.root / "session").write_text(session)
 
@@ -142,12 +149,17 @@ class Sshd(Deck):
         self.process = subprocess.Popen([need("sshd"), "-D", "-f", self.root / "config", "-E", log], env={})
         until(lambda: "Server listening" in log.read_text(), log.read_text)
 
-    def change_key(self):
+    def restart(self, settings=""):
         self._stop()
+        with (self.root / "config").open("a") as config:
+            config.write(settings)
+        self._start()
+
+    def change_key(self):
         for old in self.root.glob("host_key*"):
             old.unlink()
         self.public_key = make_key(self.root / "host_key")
-        self._start()
+        self.restart()
 
     @property
     def fingerprint(self):

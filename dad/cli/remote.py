@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 PIECE = 192 << 10  # Small, so that a copy holds up no keystroke on the same connection.
 NO_REMOTES = "No remotes configured. Add one with `dad remote add NAME [USER@]HOST`."
-no_install = click.option("--no-install", is_flag=True, help="Use the copy of this version that the host has.")
+no_install = click.option(
+    "--no-install", is_flag=True, help="Use the copy of this version that the host has."
+)
 
 
 def say(text: str) -> None:
@@ -101,6 +103,8 @@ def list_remotes(as_json: bool) -> None:
     from dad.config import remotes
 
     known = remotes.load().values()
+    for warning in remotes.warnings():
+        say(f"warning: {warning}")
     if as_json:
         print_json([host.model_dump(mode="json") for host in known])
     elif known:

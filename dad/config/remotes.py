@@ -42,11 +42,17 @@ class Remote(toml.Section):
     key: str | None = Field(None, description="An identity file, as for `ssh -i`.")
     user: str | None = Field(None, description="A login name that overrides the one in `host`.")
     jump_host: str | None = Field(None, description="As for `ssh -J`.")
-    binary: str | None = Field(None, description="dad's path on the host, if `remote add` did not install it.")
+    binary: str | None = Field(
+        None, description="dad's path on the host, if `remote add` did not install it."
+    )
     version: str = "unmanaged"
     added_at: str | datetime = ""
     upgraded_at: str | datetime = ""
     last_connected: str | datetime = ""
+    # dot-agent-deck shares this file, and these keys are its own.
+    id: str = ""
+    install: str = ""
+    socket: str = ""
 
     @property
     def target(self) -> str:
@@ -80,6 +86,10 @@ def load() -> dict[str, Remote]:
     except toml.Problem as problem:
         raise DadError(f"Failed to parse remotes file at {problem}", problem.code) from None
     return remotes
+
+
+def warnings() -> list[str]:
+    return list(map(str, toml.read(path()).unknown_keys(Registry)))
 
 
 def get(name: str) -> Remote:
@@ -141,6 +151,6 @@ def _entries() -> Iterator["AoT"]:
         if not load():
             document.pop("remotes", None)
             document.append("remotes", tomlkit.aot())
-        yield document["remotes"]  # type: ignore[misc]
+        yield document["remotes"]
         if not document["remotes"]:
             del document["remotes"]

@@ -37,7 +37,9 @@ def _each_name(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _rewrite(fields: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    return {name: _each_name(value, change) if name in REFERENCES else value for name, value in fields.items()}
+    return {
+        name: _each_name(value, change) if name in REFERENCES else value for name, value in fields.items()
+    }
 
 
 def record_from(host: str, record: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from dad import paths
 from dad.api.agents import Wait
 from dad.client import Change
 from dad.config import remotes
@@ -27,6 +26,7 @@ LISTINGS = ("agent.list", "run.list")
 STARTERS = ("agent.new", "run.start", "mode.", "dir.list", "unit.dispatch", "unit.new", "unit.targets")
 ANSWERED_HERE = ("subscribe", "remote.terminal", "daemon.restart")
 FIRST_LOOK_SECONDS = 5
+ANSWER_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,15 @@ members: dict[str, Member] = {}
 
 @watching.files
 def _registry_file(deck: Deck) -> Iterable[tuple[str, watching.Reader]]:
-    yield paths.config_file("remotes"), refresh
+    yield remotes.path(), _read
 
 
-async def refresh(deck: Deck) -> list[str]:
+async def _read(deck: Deck) -> list[str]:
+    await refresh(deck)
+    return await asyncio.to_thread(remotes.warnings)
+
+
+async def refresh(deck: Deck) -> None:
     """Bring the links into line with remotes.toml."""
     wanted = await asyncio.to_thread(remotes.load)
     if wanted:  # asyncssh takes 200 ms and 20 MB, which a deck with no remotes is spared.
@@ -51,19 +56,22 @@ async def refresh(deck: Deck) -> list[str]:
     for name, member in list(members.items()):
         if name not in wanted or wanted[name].route != member.link.remote.route:
             _leave(deck, name)
-        elif wanted[name] != member.link.remote:  # An upgrade or a good `connect`: whatever was wrong may be mended.
+        elif (
+            wanted[name] != member.link.remote
+        ):  # An upgrade or a good `connect`: whatever was wrong may be mended.
             member.link.remote = wanted[name]
             member.link.hurry()
     for name in wanted:
         if name not in members:
             _join(deck, wanted[name])
-    return []
 
 
 def _join(deck: Deck, remote: remotes.Remote) -> None:
     from dad.remote.link import Link
 
-    link = Link(remote, lambda host: deck.mirror("hosts", host.id, asdict(host)), partial(_mirror, deck, remote.name))
+    link = Link(
+        remote, lambda host: deck.mirror("hosts", host.id, asdict(host)), partial(_mirror, deck, remote.name)
+    )
     members[remote.name] = Member(link, deck.spawn(link.run()))
 
 
@@ -81,7 +89,12 @@ def _mirror(deck: Deck, host: str, changes: list[Change], whole: bool) -> None:
         if not (record and record.get("host"))
     }
     if whole:
-        old = [(table, id) for table in fleet.TABLES for id, each in deck.mirrored[table].items() if each["host"] == host]
+        old = [
+            (table, id)
+            for table in fleet.TABLES
+            for id, each in deck.mirrored[table].items()
+            if each["host"] == host
+        ]
         news |= {key: None for key in old if key not in news}
     for (table, id), record in news.items():
         if deck.mirrored[table].get(id) != record:
@@ -138,8 +151,16 @@ def _only(hosts: set[str]) -> str:
 
 async def _ask(deck: Deck, host: str, method: str, params: dict[str, Any]) -> Any:
     link, theirs = await link_to(deck, host), fleet.params_for(host, method, params)
+    # A wait outlasts a dropped link, so its time-out is kept here too.
+    waits = method in registry.METHODS and registry.METHODS[method][0].blocks
+    timeout = params.get("timeout") if waits else None
     try:
-        answer = await link.call(method, theirs, current_request.get(), start=method.startswith(STARTERS))
+        async with asyncio.timeout(timeout + ANSWER_SECONDS if isinstance(timeout, int | float) else None):
+            answer = await link.call(
+                method, theirs, current_request.get(), method.startswith(STARTERS), waits
+            )
+    except TimeoutError:
+        raise DadError(f"timed out after {timeout:g} s; {host} is {link.host.state}", "timeout") from None
     except DadError as failure:
         if failure.code == "host_stopped" and method in LISTINGS:
             return []
@@ -169,7 +190,11 @@ async def _wait(deck: Deck, params: dict[str, Any]) -> list[Any]:
     for name in fleet.names_in(Wait.method, params):
         by_host.setdefault(host_of(deck, name), []).append(name)
     waits = [
-        asyncio.create_task((partial(_ask, deck, host) if host else partial(_here, deck))(Wait.method, params | {"agents": names}))
+        asyncio.create_task(
+            (partial(_ask, deck, host) if host else partial(_here, deck))(
+                Wait.method, params | {"agents": names}
+            )
+        )
         for host, names in by_host.items()
     ]
     try:

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from dad.api.fleet import ShowRemote, Window
+from dad.core import names
 from dad.daemon import fleet, registry
 from dad.daemon.deck import Deck
 from dad.daemon.registry import serves
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 MOST_PER_HOST = 7  # sshd allows ten sessions a connection; the link and its errands need the rest.
 UNSHOWN_SECONDS = 20
 RETRY_SECONDS = 0.5
+BLANK = "\x1b[2J\x1b[2;1H\x1b[?25l"
 
 
 @dataclass
@@ -89,40 +91,47 @@ async def _make_room(deck: Deck, link: "Link") -> None:
     theirs = [view for view in _views.values() if view.link is link]
     if len(theirs) >= MOST_PER_HOST:
         if not (spare := [view for view in theirs if not view.relay.shown]):
-            raise DadError(f"at most {MOST_PER_HOST} terminals of {link.remote.name} can be on show at once", "too_many")
+            raise DadError(
+                f"at most {MOST_PER_HOST} terminals of {link.remote.name} can be on show at once", "too_many"
+            )
         await _close(deck, min(spare, key=lambda view: view.wanted_at))
 
 
 async def _drive(deck: Deck, view: View) -> None:
+    """Until the agent is known to be gone, or someone kills the window."""
     from dad.remote import terminal
 
-    link, id = view.link, view.relay.agent
-    with open(view.relay.tty, "r+b", 0, opener=lambda path, flags: os.open(path, flags | os.O_NOCTTY)) as tty:
-        screen = view.terminal = terminal.Terminal(tty.fileno(), tty.fileno(), relay.TERM)
-        with terminal.raw(tty.fileno()), suppress(OSError, termios.error):  # Someone killed the window.
-            while link.host.state != "online" or id in deck.mirrored["agents"]:
-                if link.connection and link.hello and link.host.state != "stopped":
-                    agent = id.removeprefix(f"{link.remote.name}:")
-                    try:
-                        await screen.run(link.connection, relay.view_script(link.hello.tmux, link.hello.tmux_socket, agent))
-                        _notice(screen, "Reconnecting…")
-                    except DadError as failure:
-                        _notice(screen, str(failure))
-                    await asyncio.sleep(RETRY_SECONDS)
-                else:
-                    host = link.host
-                    _notice(screen, f"{host.id} is {host.state}. {host.detail}")
-                    await link.until(lambda: link.host != host)  # noqa: B023
-                termios.tcflush(tty, termios.TCIFLUSH)  # Keys typed blind could answer a dialog that nobody saw.
+    tty = os.open(view.relay.tty, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+    view.terminal = terminal.Terminal(tty, tty, relay.TERM)
+    try:
+        with suppress(OSError, termios.error), terminal.raw(tty):
+            while view.link.host.state != "online" or view.relay.agent in deck.mirrored["agents"]:
+                await _visit(view.link, view.relay.agent, view.terminal)
+                termios.tcflush(tty, termios.TCIFLUSH)  # Keys typed blind could answer an unseen dialog.
+    finally:
+        os.close(tty)
+
+
+async def _visit(link: "Link", id: str, screen: "Terminal") -> None:
+    """Show the agent for as long as that lasts, or else show why not until that changes."""
+    host, hello = link.host, link.hello
+    if not (link.connection and hello) or host.state == "stopped":
+        _notice(screen, f"{host.id} is {host.state}. {host.detail}")
+        await link.until(lambda: link.host != host)
+        return
+    script = relay.view_script(hello.tmux, hello.tmux_socket, id.removeprefix(f"{host.id}:"))
+    try:
+        await screen.run(link.connection, script)
+        _notice(screen, "Reconnecting…")
+    except DadError as failure:
+        _notice(screen, str(failure))
+    await asyncio.sleep(RETRY_SECONDS)
 
 
 def _notice(screen: "Terminal", text: str) -> None:
-    from dad.remote import shell, terminal
-
-    lines = textwrap.wrap(shell.printable(text.encode()), max(os.get_terminal_size(screen.screen).columns - 4, 10))
-    body = "".join(f"  {line}\r\n" for line in [*lines, "", "Keys typed now are not sent."])
-    with suppress(BlockingIOError):
-        os.write(screen.screen, terminal.RESET + b"\x1b[2J\x1b[2;1H\x1b[?25l" + body.encode())
+    lines = textwrap.wrap(text, max(os.get_terminal_size(screen.screen).columns - 4, 10))
+    body = "".join(f"  {names.clean(line)}\r\n" for line in [*lines, "", "Keys typed now are not sent."])
+    screen.reset(then=BLANK + body)
 
 
 def _resize() -> None:

@@ -5,6 +5,7 @@ import os
 import select
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from subprocess import DEVNULL, PIPE
 
 from dad import __version__, paths, wire
 from dad.errors import Unreachable
@@ -20,6 +22,7 @@ from dad.local import startup
 WAITING, JOINED = "no daemon", "joined"
 POLL_SECONDS = 0.25
 PROFILE_SECONDS = 20
+MARK = "dad-environment"
 SOCKS_GREETING, SOCKS_WELCOME = b"\x05\x01\x00", b"\x05\x00"
 
 
@@ -69,6 +72,7 @@ def join() -> None:
         if select.select([0], [], [], POLL_SECONDS)[0]:
             return  # Nothing is sent before JOINED, so the other end has hung up.
     print(JOINED, flush=True)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Errors share the stream, which is now the daemon's.
     threading.Thread(target=_pass_requests, args=[daemon], daemon=True).start()
     with suppress(OSError):
         while data := daemon.recv(1 << 16):
@@ -102,17 +106,19 @@ def probe(host: str, port: str, kind: str) -> None:
 
 def _log_in() -> None:
     """Take on the environment that `ssh HOST` would give a person: agents need its PATH and its keys."""
-    dump = "import json, os; print(); print(json.dumps(dict(os.environ)))"
-    shell = [os.environ.get("SHELL") or "/bin/sh", "-l", "-i", "-c"]
-    with suppress(OSError, ValueError, subprocess.TimeoutExpired):  # Then ssh's own environment must do.
-        said = subprocess.run(
-            [*shell, "exec " + shlex.join([sys.executable, "-I", "-S", "-c", dump])],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            start_new_session=True,
-            timeout=PROFILE_SECONDS,
-        )
-        theirs = json.loads(said.stdout.rstrip().rpartition(b"\n")[2])
+    dump = f"import json, os; print(); print({MARK!r}, json.dumps(dict(os.environ)))"
+    command = "exec " + shlex.join([sys.executable, "-I", "-S", "-c", dump])
+    with suppress(OSError):  # Then ssh's own environment must do.
+        shell = subprocess.Popen(
+            [os.environ.get("SHELL") or "/bin/sh", "-ilc", command],
+            stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, start_new_session=True,
+        )  # fmt: skip
+        (deadline := threading.Timer(PROFILE_SECONDS, os.killpg, [shell.pid, signal.SIGKILL])).start()
+        # Not to the end: a profile may leave something running that holds the pipe.
+        said = next((line for line in shell.stdout or () if line.startswith(MARK.encode())), b"{}")
+        deadline.cancel()
+        shell.wait()
+        theirs = json.loads(said.removeprefix(MARK.encode()))
         folders = f"{theirs.get('PATH', '')}:{os.environ['PATH']}".split(":")
         os.environ.update(theirs, PATH=":".join(dict.fromkeys(filter(None, folders))))
 

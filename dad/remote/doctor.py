@@ -43,10 +43,14 @@ NOT_REACHED = Finding("UNKNOWN", "an earlier failure stopped this check", "Fix t
 OTHER_PORT = "Use another port for this machine, or stop what holds that one."
 LISTENERS = {  # By what the probe on the host prints.
     "socks": Finding("PASS", "answered the SOCKS5 greeting"),
-    "closed": Finding("FAIL", "is not bound on the host", "It is bound only while `dad connect` runs; check then."),
+    "closed": Finding(
+        "FAIL", "is not bound on the host", "It is bound only while `dad connect` runs; check then."
+    ),
     "other": Finding("FAIL", "is held by something that is not a SOCKS proxy", OTHER_PORT),
     "silent": Finding("FAIL", "is held by something that never answers", OTHER_PORT),
-    "open": Finding("UNKNOWN", "is bound, but a plain tunnel does not say whose it is", "Run `ss -ltnp` there."),
+    "open": Finding(
+        "UNKNOWN", "is bound, but a plain tunnel does not say whose it is", "Run `ss -ltnp` there."
+    ),
 }
 
 
@@ -64,7 +68,9 @@ async def examine(remote: Remote) -> Findings:
                 if found["ProtocolCompatible"].verdict == "PASS":
                     found["ForwardBound"] = await _listener(connection, remote, reverse[0])
     except DadError as failure:
-        found["HostReachable"] = Finding("FAIL", str(failure), f"Make `ssh {remote.host} true` work with no prompt.")
+        found["HostReachable"] = Finding(
+            "FAIL", str(failure), f"Make `ssh {remote.host} true` work with no prompt."
+        )
     return {name: found.get(name, NOT_REACHED) for name in CHECKS}
 
 
@@ -74,14 +80,18 @@ def overall(found: Findings) -> Verdict:
 
 
 def _configuration(options: Options, forwards: list[Forward], reverse: list[Forward]) -> Findings:
-    found = dict.fromkeys(() if reverse else ABOUT_TUNNELS, Finding("SKIP", "no reverse tunnel is configured"))
+    found = dict.fromkeys(
+        () if reverse else ABOUT_TUNNELS, Finding("SKIP", "no reverse tunnel is configured")
+    )
     if reverse:
         found["RemoteForward"] = Finding("PASS", f"ssh resolved {', '.join(map(str, reverse))}")
         found["DynamicForward"] = Finding("PASS", "this machine has no SOCKS listener")
         found["ExitOnForwardFailure"] = (
             Finding("PASS", "a tunnel that cannot bind stops the session")
             if options.on("exitonforwardfailure")
-            else Finding("FAIL", "a tunnel that cannot bind goes unnoticed", "Add `ExitOnForwardFailure yes`.")
+            else Finding(
+                "FAIL", "a tunnel that cannot bind goes unnoticed", "Add `ExitOnForwardFailure yes`."
+            )
         )
     if any(forward.to == SOCKS and not forward.remote for forward in forwards):
         found["DynamicForward"] = Finding(
@@ -90,7 +100,9 @@ def _configuration(options: Options, forwards: list[Forward], reverse: list[Forw
             "To lend the host this machine's network, write `RemoteForward PORT` instead.",
         )
     found["ForwardAgent"] = (
-        Finding("WARN", "every agent on the host can use your ssh keys", "Give the host a deploy key instead.")
+        Finding(
+            "WARN", "every agent on the host can use your ssh keys", "Give the host a deploy key instead."
+        )
         if options.on("forwardagent")
         else Finding("PASS", "agent forwarding is off")
     )
@@ -123,7 +135,9 @@ async def _sshd(connection: Connection) -> Findings:
         unread = Finding("UNKNOWN", "`sshd -T` needs root", "Read it from `sudo sshd -T` on the host.")
         return {"AllowTcpForwarding": unread, "ClientAliveInterval": unread}
     return {
-        "AllowTcpForwarding": Finding("PASS", f"sshd permits reverse tunnels (`AllowTcpForwarding {allowed}`)")
+        "AllowTcpForwarding": Finding(
+            "PASS", f"sshd permits reverse tunnels (`AllowTcpForwarding {allowed}`)"
+        )
         if allowed in ("yes", "all", "remote")
         else Finding(
             "FAIL",

@@ -26,7 +26,9 @@ class HostKeys:
                 for line in file:
                     with suppress(ValueError):  # OpenSSH skips a malformed line.
                         known.load(line)
-        self.trusted, self.authorities, self.revoked = map(list[SSHKey], known.match(self.host, "", self.port)[:3])
+        self.trusted, self.authorities, self.revoked = map(
+            list[SSHKey], known.match(self.host, "", self.port)[:3]
+        )
 
     def remember(self, key: SSHKey) -> None:
         self.trusted.append(key)

@@ -84,14 +84,18 @@ def shortcomings(found: dict[str, str]) -> list[str]:
 
 async def find(connection: Connection, remote: Remote) -> str | None:
     """For --no-install: the path of this version on the host, or None if it is where dad would put it."""
-    candidates = f'{program.path(remote)} {program.MANAGED} "$(command -v dad)" "$(command -v dot-agent-deck)"'
+    candidates = (
+        f'{program.path(remote)} {program.MANAGED} "$(command -v dad)" "$(command -v dot-agent-deck)"'
+    )
     script = f'for dad in {candidates}; do "$dad" remote bridge hello >/dev/null 2>&1 && echo "$dad" && break; done'
     path = (await shell.run(connection, script, timeout=120)).last_line
     if not path:
         raise DadError("dad was not found on the host; drop --no-install to install it")
     hello = await program.hello(connection, remote.model_copy(update={"binary": path}))
     if hello.version != __version__:
-        raise DadError(f"Installed binary reports {hello.version} but expected {__version__}; drop --no-install")
+        raise DadError(
+            f"Installed binary reports {hello.version} but expected {__version__}; drop --no-install"
+        )
     return None if path.endswith(f"/{installer.ROOT}/current/bin/dad") else path
 
 

@@ -135,7 +135,9 @@ class Link:
         with suppress(DadError, OSError):
             while True:
                 began = time.monotonic()
-                warning = asyncio.get_running_loop().call_later(SLOW_SECONDS, self._report, "slow", "no answer")
+                warning = asyncio.get_running_loop().call_later(
+                    SLOW_SECONDS, self._report, "slow", "no answer"
+                )
                 try:
                     await client.call("daemon.ping")
                 finally:
@@ -148,24 +150,35 @@ class Link:
                     self._report("slow" if slow else "online", f"answers take {ms} ms" * slow, latency_ms=ms)
                 await asyncio.sleep(PULSE_SECONDS)
 
-    async def call(self, method: str, params: dict[str, Any], id: str = "", start: bool = False) -> Any:
-        """If the link drops, the request goes again under the same id, so the host carries it out once."""
-        id, name = id or os.urandom(12).hex(), self.remote.name
-        client = await self._ready(start)
+    async def call(
+        self, method: str, params: dict[str, Any], id: str = "", start: bool = False, patient: bool = False
+    ) -> Any:
+        """If the link drops, the request goes again under the same id, so the host carries it out once.
+
+        `start` starts the host's daemon if need be. A `patient` call sits out a drop of any length.
+        """
+        id, client = id or os.urandom(12).hex(), await self._ready(start)
         while True:
             with suppress(Unreachable, BrokenPipeError):
                 return await client.request(method, params, id)
-            if not await self.until(lambda: self._client not in (None, client), wire.RETRY_SECONDS + patience()):
-                raise DadError(
-                    f"the link to {name} dropped before it answered; check there before you try again",
-                    "host_unreachable",
-                )
-            client = await self._ready(start=False)
+            client = await self._successor(client, None if patient else wire.RETRY_SECONDS + patience())
+
+    async def _successor(self, lost: Client, timeout: float | None) -> Client:
+        if await self.until(
+            lambda: self._client not in (None, lost) or self.host.state == "stopped", timeout
+        ):
+            return await self._ready(start=False)
+        advice = "check there before you try again"
+        raise DadError(
+            f"the link to {self.remote.name} dropped before it answered; {advice}", "host_unreachable"
+        )
 
     async def _ready(self, start: bool) -> Client:
         failures, seconds = self._failures, patience() + program.START_SECONDS
         self.hurry()
-        await self.until(lambda: self._client or self.host.state == "stopped" or self._failures > failures, seconds)
+        await self.until(
+            lambda: self._client or self.host.state == "stopped" or self._failures > failures, seconds
+        )
         if self.host.state == "stopped" and self.connection:
             if not start:
                 raise DadError(f"no daemon is running on {self.remote.name}", "host_stopped")

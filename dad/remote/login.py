@@ -100,7 +100,9 @@ class Login:
                 return await asyncssh.connect(tunnel=jump, client_factory=lambda: client, **arguments)
         except asyncssh.HostKeyNotVerifiable as failure:
             if not client.offered:
-                raise DadError(f"The host key of {keys.label} is refused: {failure.reason}", "host_key") from None
+                raise DadError(
+                    f"The host key of {keys.label} is refused: {failure.reason}", "host_key"
+                ) from None
             if keys.trusted:
                 raise keys.changed(client.offered) from None
             return client.offered
@@ -110,7 +112,11 @@ class Login:
             raise DadError(f"cannot agree on encryption with {options.address}: {failure.reason}") from None
         except asyncssh.PermissionDenied:
             locked = [path for path in identities.locked if path not in self.unlocked]
-            advice = f"{locked[0]} needs its passphrase; load it with ssh-add" if locked else "Check the user and key"
+            advice = (
+                f"{locked[0]} needs its passphrase; load it with ssh-add"
+                if locked
+                else "Check the user and key"
+            )
             who = f"{options['user']}@{options['hostname']}"
             raise DadError(f"ssh authentication to {who} failed. {advice}", "denied") from None
         except TimeoutError:
@@ -156,12 +162,16 @@ def _arguments(options: Options, keys: HostKeys) -> dict[str, Any]:
     }
 
 
-async def _start_proxy(command: str, stack: AsyncExitStack) -> tuple[asyncio.subprocess.Process, socket.socket]:
+async def _start_proxy(
+    command: str, stack: AsyncExitStack
+) -> tuple[asyncio.subprocess.Process, socket.socket]:
     """asyncssh would give a ProxyCommand no shell, and take its warnings for the host's words."""
     ours, theirs = socket.socketpair()
     stack.enter_context(ours)
     with theirs:
-        proxy = await asyncio.create_subprocess_shell(command, stdin=theirs, stdout=theirs, stderr=PIPE)
+        proxy = await asyncio.create_subprocess_shell(
+            command, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=PIPE
+        )
 
     async def end() -> None:
         with suppress(ProcessLookupError):

@@ -86,7 +86,11 @@ async def for_jump(hops: str) -> Options:
 
 
 async def resolve(
-    host: str, user: str | None = None, port: int | None = None, jump: str | None = None, key: str | None = None
+    host: str,
+    user: str | None = None,
+    port: int | None = None,
+    jump: str | None = None,
+    key: str | None = None,
 ) -> Options:
     if shutil.which("ssh"):
         values = await _ask_openssh(host, {"-l": user, "-p": port, "-J": jump})

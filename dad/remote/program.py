@@ -38,7 +38,9 @@ async def hello(connection: Connection, remote: Remote) -> Hello:
     try:
         return read_hello(result.last_line)
     except (ValueError, TypeError, AttributeError):
-        raise _unusable(remote, f"did not answer the handshake ({result.last_line[:200]})", "broken") from None
+        raise _unusable(
+            remote, f"did not answer the handshake ({result.last_line[:200]})", "broken"
+        ) from None
 
 
 def read_hello(line: str | bytes) -> Hello:
@@ -58,4 +60,6 @@ def _unusable(remote: Remote, why: str, code: str) -> DadError:
 async def daemon(connection: Connection, remote: Remote, action: Literal["start", "renew"]) -> None:
     result = await shell.run(connection, bridge(remote, action), timeout=patience() + 2 * START_SECONDS)
     if result.status:
-        raise DadError(f"the daemon on {remote.name} did not start: {result.last_line.removeprefix('Error: ')}")
+        raise DadError(
+            f"the daemon on {remote.name} did not start: {result.last_line.removeprefix('Error: ')}"
+        )

@@ -80,9 +80,8 @@ class Session:
             with terminal.raw(self.terminal.keys):
                 status = await self.terminal.run(connection, script)
         finally:
-            if status is None or status > 128:
-                with suppress(OSError):
-                    os.write(self.terminal.screen, terminal.RESET)
+            if status is None:
+                self.terminal.reset()
         if status is None:
             raise LinkDown("the connection was lost")
         return status

@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import asyncssh
 from asyncssh import SSHClientConnection as Connection
@@ -37,11 +38,25 @@ def command(script: str) -> str:
     return f"""exec sh -c 'eval "$(printf "$0")"' '{spelled}'"""
 
 
+async def spawn(connection: Connection, script: str, **terminal: Any) -> Process:
+    """A session that opens after its caller has given up is closed, since a host allows only a few."""
+    opening: asyncio.Future[Process] = asyncio.ensure_future(
+        connection.create_process(command(script), **terminal)
+    )
+    try:
+        return await asyncio.shield(opening)
+    except asyncio.CancelledError:
+        opening.add_done_callback(
+            lambda _: opening.cancelled() or opening.exception() or opening.result().close()
+        )
+        raise
+
+
 @asynccontextmanager
 async def start(connection: Connection, script: str) -> AsyncIterator[Process]:
     """The script's process, with the login shell's chatter already read. Its errors come with its output."""
     try:
-        process: Process = await connection.create_process(command(f"exec 2>&1; echo {BEGIN}; {script}"))
+        process = await spawn(connection, f"exec 2>&1; echo {BEGIN}; {script}")
         try:
             while not (line := await process.stdout.readline()).endswith(f"{BEGIN}\n".encode()):
                 if not line:

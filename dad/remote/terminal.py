@@ -1,6 +1,5 @@
 """A local terminal joined to a program on a host."""
 
-import asyncio
 import os
 import termios
 import tty
@@ -24,13 +23,12 @@ RESET = (
 @contextmanager
 def raw(keys: int) -> Iterator[None]:
     """Keys typed before or after are dropped: they were not meant for what would get them."""
-    saved, blocking = termios.tcgetattr(keys), os.get_blocking(keys)
+    saved = termios.tcgetattr(keys)
     tty.setraw(keys, termios.TCSAFLUSH)
     try:
         yield
     finally:
-        with suppress(OSError, termios.error):  # The terminal may be gone.
-            os.set_blocking(keys, blocking)
+        with suppress(termios.error):  # The terminal may be gone.
             termios.tcsetattr(keys, termios.TCSAFLUSH, saved)
 
 
@@ -49,16 +47,10 @@ class Terminal:
 
     async def run(self, connection: Connection, script: str) -> int | None:
         """The script's exit status, or None if the link was lost."""
-        self._size = os.get_terminal_size(self.keys)
-        try:
-            process: shell.Process = await connection.create_process(
-                shell.command(script), term_type=self.kind, term_size=(self._size.columns, self._size.lines)
-            )
-        except (asyncssh.Error, ConnectionError) as failure:
-            if connection.is_closed():
-                return None
-            raise DadError(f"the host refused a terminal: {failure}") from None
-        self._process = process
+        blocking = {end: os.get_blocking(end) for end in (self.keys, self.screen)}
+        self._process = process = await self._start(connection, script)
+        if not process:
+            return None
         try:
             self.resize()
             await process.redirect(
@@ -68,6 +60,24 @@ class Terminal:
             await process.wait_closed()
         finally:
             self._process = None
+            await process.redirect(stdin=asyncssh.PIPE, stdout=asyncssh.PIPE)  # Let go of the terminal now.
             process.channel.abort()
-            await asyncio.sleep(0)  # asyncio lets go of the terminal on its next turn.
-        return 255 if process.returncode and process.returncode < 0 else process.returncode
+            for end, blocked in blocking.items():
+                os.set_blocking(end, blocked)
+        if (status := process.returncode) and status < 0:
+            self.reset()
+            return 255
+        return status
+
+    async def _start(self, connection: Connection, script: str) -> shell.Process | None:
+        self._size = os.get_terminal_size(self.keys)
+        try:
+            return await shell.spawn(connection, script, term_type=self.kind, term_size=tuple(self._size))
+        except (asyncssh.Error, ConnectionError) as failure:
+            if connection.is_closed():
+                return None
+            raise DadError(f"the host refused a terminal: {failure}") from None
+
+    def reset(self, then: str = "") -> None:
+        with suppress(OSError):
+            os.write(self.screen, RESET + then.encode())

@@ -68,7 +68,9 @@ async def _open(connection: Connection, forward: Forward, options: Options) -> N
     listen: Any = forward.listen
     if forward.to != SOCKS:
         near, far = ("port" if len(end) == 2 else "path" for end in (listen, forward.to))
-        method = f"forward_{'remote' if forward.remote else 'local'}_{near}" + (f"_to_{far}" if far != near else "")
+        method = f"forward_{'remote' if forward.remote else 'local'}_{near}" + (
+            f"_to_{far}" if far != near else ""
+        )
         await getattr(connection, method)(*listen, *forward.to)
     elif not forward.remote:
         await connection.forward_socks(*listen)

@@ -11,7 +11,9 @@ class Screen:
         self.env, self.name, self.log = deck.env, f"screen{id(self)}", deck.root / f"screen{id(self)}"
         note = f"stty -g >> {self.log}"
         script = f"trap : INT; {note}; {shlex.join(map(str, command))}; status=$?; {note}; echo status $status; read _"
-        self.tmux("-f", "/dev/null", "new", "-d", "-x", "120", "-y", "36", script, ";", "set", "-g", "status", "off")
+        self.tmux(
+            "-f", "/dev/null", "new", "-d", "-x", "120", "-y", "36", script, ";", "set", "-g", "status", "off"
+        )
 
     def tmux(self, *arguments):
         command = ["tmux", "-u", "-L", self.name, *arguments]

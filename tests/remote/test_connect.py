@@ -58,7 +58,9 @@ def test_type_resize_lose_the_link_come_back_and_detach(laptop):
     assert laptop.json("remote", "list")[0]["last_connected"]
 
 
-@pytest.mark.parametrize(("script", "status"), [("seq 30000; exit 7", 7), (f"({FULL_SCREEN}) </dev/null; kill -9 $$", 255)])
+@pytest.mark.parametrize(
+    ("script", "status"), [("seq 30000; exit 7", 7), (f"({FULL_SCREEN}) </dev/null; kill -9 $$", 255)]
+)
 def test_the_exit_status_is_the_remotes(laptop, script, status):
     box = laptop.remote("box")
     stand_in(box, script)
@@ -174,7 +176,9 @@ def exchange(port, socks_to=None):
 
 def doctor(laptop):
     done = laptop.run("remote", "doctor", "box", check=False)
-    return done.returncode, {line.split()[1]: line.split()[0] for line in done.stdout.splitlines()[2:-2] if line[0] != " "}
+    return done.returncode, {
+        line.split()[1]: line.split()[0] for line in done.stdout.splitlines()[2:-2] if line[0] != " "
+    }
 
 
 def with_own_sshd(box):
@@ -197,12 +201,21 @@ def test_every_kind_of_forward(laptop, service):
     assert doctor(laptop)[1]["ForwardBound"] == "FAIL"
     screen = Screen(laptop, DAD, "connect")
     screen.see("ready")
-    assert exchange(socks, service) == exchange(reverse) == exchange(local) == exchange(dynamic, service) == b"HELLO"
+    assert (
+        exchange(socks, service)
+        == exchange(reverse)
+        == exchange(local)
+        == exchange(dynamic, service)
+        == b"HELLO"
+    )
     assert (exchange(socks, closed), exchange(socks, box.port)) == (5, 2)
 
     status, found = doctor(laptop)
     assert status == 0 and len(found) == 10
-    assert {check for check, verdict in found.items() if verdict != "PASS"} == {"DynamicForward", "ClientAliveInterval"}
+    assert {check for check, verdict in found.items() if verdict != "PASS"} == {
+        "DynamicForward",
+        "ClientAliveInterval",
+    }
 
     second = Screen(laptop, DAD, "connect")
     second.see("SSH forwarding failed for remote 'box'")
@@ -221,7 +234,9 @@ def test_the_doctor_skips_tunnels_when_there_is_none(laptop):
 
 
 def test_the_doctor_finds_what_is_wrong_with_a_tunnel(laptop):
-    box = laptop.remote("box", f"RemoteForward {free_port()}\nForwardAgent yes", settings="AllowTcpForwarding no")
+    box = laptop.remote(
+        "box", f"RemoteForward {free_port()}\nForwardAgent yes", settings="AllowTcpForwarding no"
+    )
     with_own_sshd(box)
     status, found = doctor(laptop)
     faults = {check for check, verdict in found.items() if verdict == "FAIL"}

@@ -27,7 +27,9 @@ def stage(laptop, agent):
     view = f"_v{window[1:]}"
     laptop.tmux("new", "-d", "-s", view, "cat", ";", "set", "status", "off")
     laptop.tmux("link-window", "-k", "-s", window, "-t", f"={view}:^")
-    return Screen(laptop, "env", "-u", "TMUX", "tmux", "-S", laptop.path(paths.tmux_socket), "attach", "-t", f"={view}")
+    return Screen(
+        laptop, "env", "-u", "TMUX", "tmux", "-S", laptop.path(paths.tmux_socket), "attach", "-t", f"={view}"
+    )
 
 
 def test_scripting_a_remote(laptop):
@@ -65,7 +67,9 @@ def test_a_remote_team_and_its_questions_are_mirrored(laptop):
     online(laptop, "box")
     [run] = laptop.table("runs")
     assert set(run["members"].values()) == set(cards(laptop)) and run["host"] == "box"
-    assert {(each["run"], each["tmux_pane"], each["pid"]) for each in laptop.table("agents")} == {(run["id"], "", 0)}
+    assert {(each["run"], each["tmux_pane"], each["pid"]) for each in laptop.table("agents")} == {
+        (run["id"], "", 0)
+    }
 
     box.send("coder", "@@ask touch approved@@")
     [item] = until(lambda: laptop.table("attention"))
@@ -212,3 +216,32 @@ def test_handing_over_a_file(laptop):
 
     os.truncate(picture, 65 << 20)
     assert "over the limit" in laptop.run("cp", picture, "box:api", check=False).stderr
+
+
+def test_a_wait_sits_out_a_dropped_link_but_keeps_its_time_out(laptop):
+    box = laptop.remote("box")
+    box.new("api")
+    online(laptop, "box")
+    message = laptop.send("box:api", "@@until go@@")
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(laptop.call, "message.wait", id=message["id"])
+        box.wire.hang()
+        assert laptop.run("wait", "box:api", "--timeout", "0", check=False).returncode == 124
+        box.wire.cut()
+        (box.project / "go").touch()
+        box.wire.mend()
+        assert waiting.result()["answered_at"]
+
+
+def test_the_list_of_hosts_over_the_api(laptop):
+    box = laptop.remote("box")
+    (box.home / "app").mkdir()
+    (box.home / "app/.dot-agent-deck.toml").touch()
+    (box.home / ".profile").write_text("sleep 600 &\n")
+    assert laptop.start().call("host.start", name="box")["state"] == "online"
+    assert laptop.call("dir.list", host="box")["projects"] == ["app"]
+    laptop.host("stranger", known=False)
+    with pytest.raises(DadError, match="not yet trusted"):
+        laptop.call("host.add", name="stranger", target="stranger")
+    laptop.call("host.remove", name="box")
+    assert laptop.call("host.list") == []

@@ -87,7 +87,9 @@ def test_add_then_upgrade_with_a_team_in_mid_task(laptop, box, uv, source):
 
     (box.project / ".dot-agent-deck.toml").write_text(TEAM)
     laptop.run("up", "--on", "box", "--dir", box.project)
-    laptop.run("send", "box:orchestrator", "@@delegate coder %%bash touch began%% %%until go%% %%report fine%%@@")
+    laptop.run(
+        "send", "box:orchestrator", "@@delegate coder %%bash touch began%% %%until go%% %%report fine%%@@"
+    )
     box.until((box.project / "began").exists)
     agents, old = {agent["id"]: agent["pid"] for agent in box.table("agents")}, box.current.resolve()
 
@@ -133,7 +135,10 @@ def test_a_failed_install_changes_nothing(laptop, box, tmp_path):
 
 def test_no_install_finds_a_copy_or_says_that_there_is_none(laptop):
     box = laptop.host("box")
-    assert "not found on the host" in laptop.run("remote", "add", "box", "box", "--no-install", check=False).stderr
+    assert (
+        "not found on the host"
+        in laptop.run("remote", "add", "box", "box", "--no-install", check=False).stderr
+    )
     (box.bin / "dad").symlink_to(Path(sys.executable).with_name("dad"))
     laptop.run("remote", "add", "box", "box", "--no-install")
     assert json.loads(laptop.run("remote", "list", "--json").stdout)[0]["binary"] == str(box.bin / "dad")

@@ -1,11 +1,10 @@
 """If `ssh HOST` works, so does dad."""
 
 import asyncio
-import os
 import shutil
 import subprocess
-import sys
 
+import asyncssh
 import pytest
 
 from dad.config.remotes import Remote
@@ -25,7 +24,9 @@ def run(script="echo $HOME", host="box", ask=None, **fields):
 
 def openssh(laptop, *arguments):
     settings = ["-F", laptop.ssh / "config", "-i", laptop.ssh / "id_ed25519", "-oBatchMode=yes"]
-    return subprocess.run(["ssh", *settings, f"-oUserKnownHostsFile={laptop.known_hosts}", *arguments]).returncode
+    return subprocess.run(
+        ["ssh", *settings, f"-oUserKnownHostsFile={laptop.known_hosts}", *arguments]
+    ).returncode
 
 
 class Person:
@@ -38,7 +39,9 @@ class Person:
 
 
 def test_configuration_that_asyncssh_rejects_does_no_harm(laptop):
-    box = laptop.host("box", "IdentityFile ~/.ssh/gone\nIdentityFile %d/.ssh/junk\nIdentityFile ~/.ssh/id_ed25519")
+    box = laptop.host(
+        "box", "IdentityFile ~/.ssh/gone\nIdentityFile %d/.ssh/junk\nIdentityFile ~/.ssh/id_ed25519"
+    )
     (laptop.ssh / "junk").write_text("not a key")
     laptop.configure("IgnoreUnknown UseKeychain\nUseKeychain yes\nRequestTTY force\nRemoteCommand false")
     laptop.known_hosts.write_bytes(b"malformed\n@odd a b\n|1|bad x\n\xff\xfe\n" + box.known_line.encode())
@@ -157,7 +160,9 @@ def test_the_agent_holds_the_only_copy_of_the_key(laptop, tmp_path_factory, monk
 def test_a_key_and_port_given_to_dad(laptop, tmp_path):
     box = laptop.host("box")
     (box.root / "authorized_keys").write_text(make_key(tmp_path / "100% my key"))
-    assert run(host=f"{box.user}@127.0.0.1", port=box.port, key=str(tmp_path / "100% my key")) == str(box.home)
+    assert run(host=f"{box.user}@127.0.0.1", port=box.port, key=str(tmp_path / "100% my key")) == str(
+        box.home
+    )
 
 
 def test_without_openssh_installed(laptop, monkeypatch):
@@ -174,7 +179,10 @@ def test_banners_and_other_shells(laptop, login_shell):
         pytest.skip(f"{login_shell} is not installed")
     banner = r"printf 'Welcome\n\377{\033[31m'; echo oops >&2"
     laptop.host("box").configure(banner, SHELL=shutil.which(login_shell))
-    assert run("for word in 'it'\\''s' '100%s!!' 'a\\\\b'\ndo printf '%s ' \"$word\"; done") == r"it's 100%s!! a\\b"
+    assert (
+        run("for word in 'it'\\''s' '100%s!!' 'a\\\\b'\ndo printf '%s ' \"$word\"; done")
+        == r"it's 100%s!! a\\b"
+    )
 
 
 def test_a_host_that_is_down_or_silent(laptop, monkeypatch):
@@ -193,3 +201,43 @@ def test_a_broken_ssh_config_is_named(laptop):
     laptop.configure("Port many")
     with pytest.raises(DadError, match="config line 1"):
         run()
+
+
+def test_certificates_on_both_sides(laptop, tmp_path):
+    authority = make_key(tmp_path / "authority")
+    box = laptop.host("box", "SetEnv GREETING=hello", settings="AcceptEnv GREETING", known=False)
+    sign = ["ssh-keygen", "-q", "-s", tmp_path / "authority", "-I", "test", "-n"]
+    subprocess.run([*sign, "127.0.0.1", "-h", box.root / "host_key.pub"], check=True)
+    subprocess.run([*sign, box.user, laptop.ssh / "id_ed25519.pub"], check=True)
+    box.restart(f"HostCertificate {box.root}/host_key-cert.pub")
+    (box.root / "authorized_keys").write_text(f"cert-authority {authority}")
+    laptop.known_hosts.write_text(f"@cert-authority * {authority}")
+    assert run("echo $GREETING") == "hello"
+
+    laptop.known_hosts.write_text(box.known_line)
+    assert run("echo $GREETING") == "hello", "a certified host is also known by its plain key"
+    laptop.known_hosts.write_text(f"@cert-authority * {make_key(tmp_path / 'stranger')}")
+    assert run("echo $GREETING", ask=Person("y")) == "hello"
+
+
+@pytest.mark.parametrize("method", ["password", "keyboard-interactive"])
+def test_a_password(laptop, method):
+    """sshd would check a real account's password, so asyncssh plays the server."""
+
+    class Server(asyncssh.SSHServer):
+        def password_auth_supported(self):
+            return True
+
+        def validate_password(self, username, password):
+            return password == "sesame"
+
+    async def visit(person):
+        keys = [laptop.ssh / "id_ed25519"]
+        async with asyncssh.listen("127.0.0.1", 0, server_factory=Server, server_host_keys=keys) as server:
+            async with Login(Remote(name="box", host="127.0.0.1", port=server.get_port()), person).open():
+                return len(person.questions)
+
+    laptop.configure(f"StrictHostKeyChecking accept-new\nPreferredAuthentications {method}")
+    assert asyncio.run(visit(Person("wrong", "sesame"))) == 2
+    with pytest.raises(DadError, match="authentication to"):
+        asyncio.run(visit(Person("a", "b", "c")))

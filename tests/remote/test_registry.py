@@ -76,7 +76,10 @@ def test_the_list(deck):
     assert "No remotes" in deck.run("remote", "list").stdout
     (deck.config / "remotes.toml").write_text(SAVED)
     rows = [line.split()[:4] for line in deck.run("remote", "list").stdout.splitlines()]
-    assert rows[1:] == [["vm", "ssh", "deck@198.51.100.10:2222", "0.44.0"], ["mac", "ssh", "mac.example", "unmanaged"]]
+    assert rows[1:] == [
+        ["vm", "ssh", "deck@198.51.100.10:2222", "0.44.0"],
+        ["mac", "ssh", "mac.example", "unmanaged"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -89,3 +92,9 @@ def test_a_broken_file_names_its_line_and_is_left_alone(old, new, line):
     with pytest.raises(DadError):
         remotes.remove("vm")
     assert path.read_text() == SAVED.replace(old, new)
+
+
+def test_a_misspelt_key_is_pointed_out():
+    save(SAVED.replace("port =", "prot ="))
+    [warning] = remotes.warnings()
+    assert warning.endswith(":6: unknown key 'prot' is ignored; did you mean 'port'?")
