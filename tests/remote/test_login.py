@@ -233,9 +233,11 @@ def test_a_password(laptop, method):
 
     async def visit(person):
         keys = [laptop.ssh / "id_ed25519"]
-        async with asyncssh.listen("127.0.0.1", 0, server_factory=Server, server_host_keys=keys) as server:
-            async with Login(Remote(name="box", host="127.0.0.1", port=server.get_port()), person).open():
-                return len(person.questions)
+        async with (
+            asyncssh.listen("127.0.0.1", 0, server_factory=Server, server_host_keys=keys) as server,
+            Login(Remote(name="box", host="127.0.0.1", port=server.get_port()), person).open(),
+        ):
+            return len(person.questions)
 
     laptop.configure(f"StrictHostKeyChecking accept-new\nPreferredAuthentications {method}")
     assert asyncio.run(visit(Person("wrong", "sesame"))) == 2
