@@ -65,6 +65,9 @@ def send(path: str, request: bytes, retry: float = 0, timeout: float | None = No
             return result_of(json.loads(_exchange(path, request, timeout)))
         except TimeoutError:
             raise Unreachable(f"no response within {timeout:g}s") from None
+        except PermissionError:
+            advice = "run it as one plain command, with no heredoc, pipe, redirection or $(...)"
+            raise DadError(f"a sandbox blocks the daemon's socket; {advice}", "blocked") from None
         except OSError as error:
             give_up = give_up or time.monotonic() + retry
             if time.monotonic() >= give_up:

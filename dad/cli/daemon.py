@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from typing import Any
 
 import click
@@ -13,7 +12,6 @@ from dad.errors import DadError, Unreachable
 from dad.local import startup
 
 PATIENCE_SECONDS = 3
-STOP_SECONDS = 15
 
 
 def _ask(method: str) -> Any:
@@ -72,28 +70,12 @@ def status(as_json: bool) -> None:
     click.echo(printable("\n".join(lines)))
 
 
-def _is_running() -> bool:
-    if not os.path.exists(paths.state("daemon.lock")):
-        return False
-    if (lock := startup.take_lock()) is not None:
-        os.close(lock)
-    return lock is None
-
-
 @daemon.command()
 @click.option("--force", is_flag=True, help="Stop running agents too. The next start restores them.")
 def stop(force: bool) -> None:
     """Stop the daemon. It refuses while agents run."""
-    if not _is_running() and not wire.is_listening(paths.tmux_socket()):
+    if not startup.stop_daemon(force):
         click.echo("no daemon running")
-        return
-    # Agents outlive a daemon that has died, so it may take a new one to stop them.
-    startup.call("daemon.stop", force=force)
-    give_up = time.monotonic() + STOP_SECONDS
-    while _is_running():
-        if time.monotonic() > give_up:
-            raise DadError(f"the daemon has not stopped after {STOP_SECONDS} s")
-        time.sleep(0.01)
 
 
 @daemon.command()

@@ -1,5 +1,7 @@
 """The command that hooks installed by dot-agent-deck call."""
 
+import sys
+
 import click
 
 
@@ -10,6 +12,6 @@ def hook(agent: str) -> None:
 
     dad instruments each pane itself, so forwarding this one too would count every event twice.
     """
-    stdin = click.get_binary_stream("stdin")
+    stdin = sys.stdin.buffer
     while not stdin.isatty() and stdin.read(1 << 20):
         pass  # An agent may treat a pipe that closes early as a failure.

@@ -23,7 +23,11 @@ COMMANDS = {
         "project": "init validate",
         "demo": "demo",
     },
-    "Worktrees": {"units": "dispatch queue diff land worktree", "team": "team runs security-check"},
+    "Worktrees": {
+        "units": "dispatch queue diff check land",
+        "worktree": "worktree",
+        "team": "team runs security-check",
+    },
     "Elsewhere": {"schedule": "schedule", "remote": "remote connect cp", "web": "web"},
     "Other programs": {"hooks": "hooks orchestrator", "wrap": "wrap agent-event get-seed", "hook": "hook"},
     "The deck": {"config": "config", "daemon": "daemon snapshot", "journal": "events", "service": "service"},

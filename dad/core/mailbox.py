@@ -72,7 +72,7 @@ def is_receipt(message: Message, prompt: str) -> bool:
 
 def _shows(box: Box, message: Message) -> bool:
     shown, line = _squeezed(box.text), _squeezed(message.text)
-    return shown == line or (len(shown) >= RECOGNISABLE and line.endswith(shown))
+    return box.holds(message.text) or (len(shown) >= RECOGNISABLE and line.endswith(shown))
 
 
 def next_move(message: Message, agent: Agent, box: Box, habits: Habits, now: float) -> Move:

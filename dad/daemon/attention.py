@@ -15,11 +15,11 @@ def show(tx: Transaction, old: Attention | None, new: Attention | None) -> None:
 
 @AGENTS.reacts
 def _of_agent(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
-    show(tx, old and attention.of_agent(old), new and attention.of_agent(new))
+    show(tx, attention.of_agent(old) if old else None, attention.of_agent(new) if new else None)
 
 
 @MESSAGES.reacts
 def _of_message(tx: Transaction, old: Message | None, new: Message | None) -> None:
     if new:
         agent = tx[AGENTS].get(new.to)
-        show(tx, old and attention.of_message(old, agent), attention.of_message(new, agent))
+        show(tx, attention.of_message(old, agent) if old else None, attention.of_message(new, agent))

@@ -10,6 +10,7 @@ from typing import Any
 from dad.config.settings import Settings
 from dad.core import names
 from dad.core.records import Agent
+from dad.daemon import registry
 from dad.daemon.state import State
 from dad.daemon.tables import AGENTS, RUNS
 from dad.daemon.timers import Timers
@@ -50,6 +51,8 @@ class Deck(State):
     def use_settings(self, settings: Settings) -> None:
         self.settings = settings
         self.timers.review_all()
+        for hook in registry.on_settings:
+            hook(self)
 
     def mirror(self, table: str, id: str, record: dict[str, Any] | None) -> None:
         """Show subscribers a record that is not stored here."""

@@ -51,7 +51,7 @@ async def reconcile(deck: Deck) -> None:
                 deck.panes_changed.set()
         by_id = {pane.id: pane for pane in panes}
         for agent in list(deck[AGENTS].values()):
-            if (pane := by_id.get(agent.tmux_pane)) and pane.dead and agent.status != "Exited":
+            if (own := by_id.get(agent.tmux_pane)) and own.dead and agent.status != "Exited":
                 events.drain(deck, agent.id)  # Its last words come before its end.
         with deck.change() as tx:
             for agent in list(tx[AGENTS].values()):

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 F = TypeVar("F")
 M = TypeVar("M", bound=Method[Any])
-Handler = Callable[["Deck", M], Awaitable[Any]]
+A = TypeVar("A")
+Handler = Callable[["Deck", M], Awaitable[A]]
 
 
 class Hooks(list[F]):
@@ -28,6 +29,8 @@ class Hooks(list[F]):
 
 # Before clients are served, in no set order; so it must be quick. Use `deck.spawn` for anything slow.
 on_start: Hooks[Callable[["Deck"], None]] = Hooks()
+# The settings have changed.
+on_settings: Hooks[Callable[["Deck"], None]] = Hooks()
 # An agent's own event, after its status has moved. Return text for the hook to print if `event.hears_reply`.
 on_event: Hooks[Callable[[Transaction, Agent, Event], str | None]] = Hooks()
 # An agent is about to start again after a reboot; `agent.resume` says whether it keeps its conversation.
@@ -41,11 +44,11 @@ keeps_alive: Hooks[Callable[["Deck"], bool]] = Hooks()
 # Sees each attach-socket request first, as (method, params). Returns an awaitable to answer it elsewhere.
 forwards: Hooks[Callable[["Deck", str, dict[str, Any]], Awaitable[Any] | None]] = Hooks()
 
-METHODS: dict[str, tuple[type[Method[Any]], Handler[Any]]] = {}
+METHODS: dict[str, tuple[type[Method[Any]], Handler[Any, Any]]] = {}
 
 
-def serves(method: type[M]) -> Callable[[Handler[M]], Handler[M]]:
-    def register(handler: Handler[M]) -> Handler[M]:
+def serves(method: type[M]) -> Callable[[Handler[M, A]], Handler[M, A]]:
+    def register(handler: Handler[M, A]) -> Handler[M, A]:
         METHODS[method.method] = method, handler
         return handler
 

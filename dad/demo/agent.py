@@ -183,7 +183,8 @@ class Agent:
                 text, steps = file.read(), [("read", pointer[1])]
         if "@@" not in text and option("--replies"):
             with open(option("--replies")) as file:
-                text = next((reply for pattern, reply in json.load(file) if re.search(pattern, text)), "")
+                heard = f"{prompt}\n{text}"
+                text = next((reply for pattern, reply in json.load(file) if re.search(pattern, heard)), "")
         return steps + STEP.findall(text)
 
     def step(self, name: str, text: str, ending: dict[str, object]) -> None:

@@ -92,3 +92,24 @@ def restart_daemon() -> None:
 
 def ensure_daemon() -> None:
     call("daemon.ping")
+
+
+def _is_running() -> bool:
+    if not os.path.exists(paths.state("daemon.lock")):
+        return False
+    if (lock := take_lock()) is not None:
+        os.close(lock)
+    return lock is None
+
+
+def stop_daemon(force: bool) -> bool:
+    """Stop the daemon and wait for it to go. False if there was nothing to stop."""
+    if not _is_running() and not wire.is_listening(paths.tmux_socket()):
+        return False
+    call("daemon.stop", force=force)  # Agents outlive a daemon that has died, so this may start one.
+    give_up = time.monotonic() + START_SECONDS
+    while _is_running():
+        if time.monotonic() > give_up:
+            raise DadError(f"the daemon has not stopped after {START_SECONDS} s")
+        time.sleep(0.01)
+    return True
