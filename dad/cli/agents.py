@@ -2,6 +2,7 @@
 
 import os
 import time
+from typing import Any
 
 import click
 
@@ -39,11 +40,21 @@ timeout_option = click.option(
 @click.option("--dir", "folder", help="Default: the current directory.")
 @click.option("--agent", "kind", default="", help="Which agent it is; with no COMMAND, the one to start.")
 @click.option("--prompt", help="Its first prompt.")
-@click.option("--worktree", is_flag=True, help="Work in a new git worktree.")
+@click.option("--worktree", is_flag=True, help="Work in a new git worktree. The next four options imply it.")
+@click.option("--base-branch", default="", help="Start from this branch.")
+@click.option("--branch", default="", help="The new branch's name.")
+@click.option("--existing-branch", default="", help="Work on this branch.")
+@click.option("--sandbox", is_flag=True, help="Let it write nowhere but in its worktree.")
 @on_option
 @click.argument("command", nargs=-1)
 def new(
-    name: str, folder: str | None, kind: str, prompt: str | None, worktree: bool, command: tuple[str, ...]
+    name: str,
+    folder: str | None,
+    kind: str,
+    prompt: str | None,
+    worktree: bool,
+    command: tuple[str, ...],
+    **git: Any,
 ) -> None:
     """Start an agent, and print its id.
 
@@ -52,10 +63,10 @@ def new(
     import shlex
 
     line = command[0] if len(command) == 1 else shlex.join(command)
-    if worktree:
+    if worktree or any(git.values()):
         from dad.cli.units import new_in_worktree
 
-        click.echo(new_in_worktree(directory(folder), name, line, kind, prompt))
+        click.echo(new_in_worktree(directory(folder), name, line, kind, prompt, **git))
         return
     agent = call(
         "agent.new",
@@ -79,6 +90,9 @@ def ls(everywhere: bool, as_json: bool) -> None:
     """List the agents."""
     where = {"host": "*"} if everywhere else {}
     agents = look("agent.list", [], **where)
+    for host in call("host.list") if everywhere else ():
+        if host["state"] not in ("online", "stopped"):
+            click.echo(f"{host['id']} is {host['state']}: {host['detail']}", err=True)
     if as_json:
         print_json(
             [
@@ -92,7 +106,11 @@ def ls(everywhere: bool, as_json: bool) -> None:
         return
     from dad.core.watchdog import duration
 
-    runs = {run["id"]: run["name"] for run in call("run.list")} if any(each["run"] for each in agents) else {}
+    runs = (
+        {run["id"]: run["name"] for run in call("run.list", **where)}
+        if any(each["run"] for each in agents)
+        else {}
+    )
     rows = [
         (
             each["id"],

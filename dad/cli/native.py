@@ -26,6 +26,10 @@ def _become_tmux(*arguments: str) -> None:
 def attach(agent: str | None) -> None:
     """Attach to the deck with plain tmux."""
     agents = [call("agent.get", agent=agent)] if agent else call("agent.list")
+    if agent and agents[0]["host"]:
+        _become_tmux(
+            "attach", "-t", f"=_remote:{call('remote.terminal', agent=agents[0]['id'])['tmux_window']}"
+        )
     if not (pane := next((each["tmux_pane"] for each in agents if each["tmux_pane"]), None)):
         raise DadError("there is no pane to attach to; `dad new` starts an agent")
     # The window may also be linked into a sidebar's private session, which is not the one to join.

@@ -1,6 +1,7 @@
 """What the roles of an orchestration are told: how to delegate, how to report, and what has happened."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from dad.core.prompts import FROM_DAEMON, fence, with_excerpt
 from dad.core.runs import Task
@@ -17,16 +18,10 @@ You hand the work to the workers below, weigh what they report, and tell the use
 
 ## Delegating
 
-Run this in your shell, exactly in this form, which needs no permission:
-
-```sh
-{program} delegate --to ROLE --task-file - <<'TASK'
-What to do, and how the worker can tell that it is done.
-TASK
-```
+{delegate}
 
 - A worker sees nothing of this conversation, nor of what other workers did. Give it the goal, the file paths,
-  the constraints, and any earlier findings that it needs. `--task-file PATH` sends a file instead.
+  the constraints, and any earlier findings that it needs.
 - Repeat `--to` to give several workers the same task at once. They share one working tree, so do not have two
   edit the same files at the same time.
 - Exit status 0 means that the task is stored and will be delivered. Never send it again. A warning names any
@@ -52,11 +47,7 @@ is stuck and what you can do. You cannot answer a worker's permission prompt; on
 
 When the user's whole request is done, or cannot be done, record the outcome, and then tell the user:
 
-```sh
-{program} work-done --done --task-file - <<'REPORT'
-What was done, how it was checked, and what is left.
-REPORT
-```
+{finish}
 """
 
 TASK = """\
@@ -70,28 +61,46 @@ You are the `{role}` of a team, and this task ({id}) comes from its orchestrator
 If you are pointed to {id} twice, it is the same task: do it once.
 
 1. Before you start, run `{program} ack {id}`.
-2. When you have finished, or cannot go on, report. Nobody knows that you are done until you do. Run this once,
-   exactly in this form, which needs no permission:
+2. When you have finished, or cannot go on, report once. Nobody knows that you are done until you do.
 
-```sh
-{program} work-done --delivery {id} --task-file - <<'REPORT'
-What you did, the files you changed, how you checked it, and anything still open.
-REPORT
-```
+{report}
 
 If you have a question, put it in the report; nobody reads one that you ask in this terminal. Do not write to
 `work-done-*.md`, which the deck manages. After reporting, end your turn.
 """
 
 
-def context(team: str, instructions: str, workers: Mapping[str, str], program: str) -> str:
+@dataclass(frozen=True)
+class Shell:
+    """How a role runs dad's commands."""
+
+    program: str
+    heredoc: bool  # Whether its agent's permission rule covers one. It needs no quoting, so it is preferred.
+
+    def sending(self, command: str, example: str) -> str:
+        if self.heredoc:
+            form, care = f"--task-file - <<'END_OF_TEXT'\n{example}\nEND_OF_TEXT", "chain nothing to it"
+        else:
+            form, care = f"--task '{example}'", "use no pipe, heredoc or `$(...)`"
+        return (
+            f"```sh\n{self.program} {command} {form}\n```\n\n"
+            f"In this form it needs no permission, so {care}. `--task-file PATH` sends a file instead."
+        )
+
+
+def context(team: str, instructions: str, workers: Mapping[str, str], shell: Shell) -> str:
+    roles = (
+        f"- `{role}`: {' '.join(about.split()) or '(no description)'}" for role, about in workers.items()
+    )
     return CONTEXT.format(
         team=team,
         instructions=f"\n## Your instructions\n\n{instructions.strip()}\n" if instructions.strip() else "",
-        workers="\n".join(
-            f"- `{role}`: {' '.join(about.split()) or '(no description)'}" for role, about in workers.items()
+        workers="\n".join(roles),
+        delegate=shell.sending(
+            "delegate --to ROLE", "What to do, and how the worker can tell that it is done."
         ),
-        program=program,
+        finish=shell.sending("work-done --done", "What was done, how it was checked, and what is left."),
+        program=shell.program,
         from_daemon=FROM_DAEMON,
     )
 
@@ -103,9 +112,16 @@ def context_pointer(file: str) -> str:
     )
 
 
-def task(id: str, role: str, instructions: str, text: str, program: str) -> str:
-    standing = f"{instructions.strip()}\n\n" if instructions.strip() else ""
-    return TASK.format(instructions=standing, task=text.strip("\n"), role=role, id=id, program=program)
+def task(id: str, role: str, instructions: str, text: str, shell: Shell) -> str:
+    example = "What you did, the files you changed, how you checked it, and anything still open."
+    return TASK.format(
+        instructions=f"{instructions.strip()}\n\n" if instructions.strip() else "",
+        task=text.strip("\n"),
+        role=role,
+        id=id,
+        program=shell.program,
+        report=shell.sending(f"work-done --delivery {id}", example),
+    )
 
 
 def task_pointer(file: str) -> str:

@@ -72,7 +72,9 @@ def is_receipt(message: Message, prompt: str) -> bool:
 
 def _shows(box: Box, message: Message) -> bool:
     shown, line = _squeezed(box.text), _squeezed(message.text)
-    return box.holds(message.text) or (len(shown) >= RECOGNISABLE and line.endswith(shown))
+    if message.step == "pasted" and box.holds(message.text):
+        return True  # Perhaps as a folded label, which at any later time could be a person's own paste.
+    return shown == line or (len(shown) >= RECOGNISABLE and line.endswith(shown))
 
 
 def next_move(message: Message, agent: Agent, box: Box, habits: Habits, now: float) -> Move:

@@ -81,7 +81,7 @@ async def delegate(deck: Deck, call: Delegate) -> Delegated:
                 outcome.busy[name] = owed[-1].id
             else:
                 id, role = outcome.sent.setdefault(name, mailbox.new_id()), roles[name]
-                text = briefing.task(id, name, role.prompt_template, call.task, runs.program())
+                text = briefing.task(id, name, role.prompt_template, call.task, runs.shell_of(role))
                 unread = {task.file for task in deck[TASKS].values() if task.run == run.id and not role.clear}
                 files[name], _ = await _save(deck, run, f"worker-task-{name}", id, text, unread)
         with deck.change() as tx:

@@ -74,9 +74,9 @@ def _digest(folder: int, name: str) -> str | None:
         return ""
 
 
-def write(directory: str, name: str, text: str, replacing: Written | None = None) -> Written | None:
+def write(directory: str, name: str, text: str | bytes, replacing: Written | None = None) -> Written | None:
     """Write a file whole, unless something is there other than `replacing` or this same text. Blocks."""
-    data, base = text.encode(), os.path.basename(name)
+    data, base = text.encode() if isinstance(text, str) else text, os.path.basename(name)
     digest = hashlib.sha256(data).hexdigest()
     try:
         with _folder(directory, name) as folder:

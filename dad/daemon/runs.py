@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dad import paths
+from dad.agents.registry import by_kind
 from dad.api.deck import Mode, StartMode
 from dad.api.runs import ListRuns, RestartRole, ReviveRole, SpawnRole, StartRun
 from dad.config import project
@@ -41,8 +42,9 @@ class Plan:
     request: Draft | None
 
 
-def program() -> str:
-    return shlex.quote(paths.program())
+def shell_of(role: Role) -> briefing.Shell:
+    adapter = by_kind(launch.kind_of(role.command, role.agent))
+    return briefing.Shell(shlex.quote(paths.program()), heredoc=not adapter or adapter.allows_heredoc)
 
 
 async def prepare(
@@ -51,7 +53,7 @@ async def prepare(
     directory = launch.require_directory(directory)
     team = (await asyncio.to_thread(project.load, directory)).pick(orchestration)
     workers = {role.name: role.description for role in team.roles if role is not team.lead}
-    text = briefing.context(team.name, team.lead.prompt_template, workers, program())
+    text = briefing.context(team.name, team.lead.prompt_template, workers, shell_of(team.lead))
     own, latest = (
         f"{FOLDER}/orchestrator-context-{secrets.token_hex(4)}.md",
         f"{FOLDER}/orchestrator-context.md",

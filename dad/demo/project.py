@@ -45,7 +45,8 @@ REPLIES = {
         (
             "Blocking",
             f"@@read .dot-agent-deck/work-done-reviewer.md@@{PAUSE}"
-            "@@delegate coder Fix the finding: a slug must not end in a dash.@@@@say The review found a bug. Back to the coder.@@",
+            "@@delegate coder Fix the finding: a slug must not end in a dash.@@"
+            "@@say The review found a bug. Back to the coder.@@",
         ),
         (
             "Approved",
@@ -70,7 +71,8 @@ REPLIES = {
     "reviewer": [
         (
             "Review the last commit",
-            f"@@bash git show --stat --oneline@@{PAUSE}@@read shop/text.py@@{PAUSE}@@bash sh review.sh@@@@say Reported.@@",
+            f"@@bash git show --stat --oneline@@{PAUSE}@@read shop/text.py@@{PAUSE}"
+            "@@bash sh review.sh@@@@say Reported.@@",
         )
     ],
     "release-notes": [
