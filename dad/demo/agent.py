@@ -7,10 +7,12 @@ It has no model. A prompt, or the task file that a prompt points at, is its scri
     think SECONDS   take its time       until FILE        work until the file exists
     report TEXT     dad work-done       delegate ROLE TEXT   dad delegate; %%STEP%% in TEXT is the worker's
     error TEXT      fail the turn       limit TEXT        hit a usage limit  exit STATUS   end the process
-    compact         compact             background        end the turn with work still running
+    compact         compact             flood BYTES       get a huge tool result
+    background      end the turn with work still running
 
-`--replies FILE` is a JSON list of [PATTERN, SCRIPT], for prompts with no script of their own. It runs on the
-standard library alone, so that it starts quickly.
+`--replies FILE` is a JSON list of [PATTERN, SCRIPT], for prompts with no script of their own. `--trust` opens
+with a dialog. `--swallow enter,prompt,receipt,resume` loses one of each, as real agents sometimes do. It runs
+on the standard library alone, so that it starts quickly.
 """
 
 import json
@@ -60,7 +62,7 @@ class Terminal:
     def __init__(self) -> None:
         self.said: list[tuple[str, str, str]] = []
         self.draft = self.dialog = ""
-        self.busy = False
+        self.busy = self.started = False
         self._lock = threading.RLock()
 
     def show(self, mark: str, text: str, style: str = "") -> None:
@@ -68,6 +70,9 @@ class Terminal:
         self.draw()
 
     def draw(self) -> None:
+        if not self.started and not self.dialog:
+            os.write(1, b"\x1b[2J")
+            return
         with self._lock:
             width, height = os.get_terminal_size()
             rows = []
@@ -114,6 +119,12 @@ class Agent:
         self.answers: SimpleQueue[bool] = SimpleQueue()
         self.interrupted = threading.Event()
         self.turn = ""
+        self.faults = option("--swallow").split(",")
+
+    def swallows(self, fault: str) -> bool:
+        if found := fault in self.faults:
+            self.faults.remove(fault)
+        return found
 
     def fire(self, event: str, **fields: object) -> str:
         payload = {"hook_event_name": event, "session_id": self.session, "transcript_path": self.transcript}
@@ -136,9 +147,10 @@ class Agent:
             screen.draft += (
                 pasted.replace("\r", "\n") if pasted is not None else key if key.isprintable() else "\n"
             )
-        elif key == "\r" and screen.draft.strip():
-            screen.busy = True
-            self.prompts.put(screen.draft)
+        elif key == "\r" and screen.draft.strip() and not self.swallows("enter"):
+            if not self.swallows("prompt"):
+                screen.busy = True
+                self.prompts.put(screen.draft)
             screen.draft = ""
         elif key in ("\x7f", "\x15", "\x03"):
             screen.draft = screen.draft[:-1] if key == "\x7f" else ""
@@ -156,7 +168,20 @@ class Agent:
             unread = text[at:].encode(errors="surrogateescape")
             self.terminal.draw()
 
+    def begin_session(self) -> None:
+        if option("--resume") and self.swallows("resume"):
+            self.leave(1)
+        if "--trust" in sys.argv:
+            self.ask("Trust this folder?")
+        self.fire("SessionStart", source="resume" if option("--resume") else "startup")
+        if first := option("--"):
+            self.terminal.busy = True
+            self.prompts.put(first)
+        self.terminal.started = True
+        self.terminal.show("✻", "This is a scripted agent. It has no model, but its commands are real.", DIM)
+
     def work(self) -> None:
+        self.begin_session()
         while prompt := self.prompts.get():
             self.terminal.busy, self.turn = True, os.urandom(8).hex()
             self.interrupted.clear()
@@ -165,7 +190,8 @@ class Agent:
             if prompt.strip() == "/exit":
                 self.fire("SessionEnd", reason="prompt_input_exit")
                 self.leave(0)
-            self.fire("UserPromptSubmit", prompt=prompt)
+            if not self.swallows("receipt"):
+                self.fire("UserPromptSubmit", prompt=prompt)
             self.terminal.show("❯", prompt, DIM)
             try:
                 for name, text in self.script(prompt):
@@ -218,6 +244,8 @@ class Agent:
                 self.bash(
                     f"dad delegate --to {shlex.quote(first)} --task {shlex.quote(rest.replace('%%', '@@'))}"
                 )
+            case "flood":
+                self.fire("PostToolUse", **self.begin("Bash", command="yes"), tool_response="y" * int(text))
             case "compact":
                 self.fire("PreCompact")
                 self.record("context", self.fire("SessionStart", source="compact"))
@@ -247,8 +275,9 @@ class Agent:
         self.terminal.show(f"{GREEN}●{PLAIN}", f"{tool}({next(iter(arguments.values()))})", BOLD)
         return call
 
-    def ask(self, question: str, call: dict[str, object]) -> bool:
-        self.fire("PermissionRequest", **{**call, "tool_use_id": None})
+    def ask(self, question: str, call: dict[str, object] | None = None) -> bool:
+        if call:
+            self.fire("PermissionRequest", **{**call, "tool_use_id": None})
         self.terminal.dialog = question
         self.terminal.draw()
         if not (approved := self.answers.get()):
@@ -280,12 +309,7 @@ class Agent:
         tty.setraw(0)
         os.write(1, b"\x1b[?2004h\x1b[?25l\x1b[2J")
         signal.signal(signal.SIGWINCH, lambda *_: self.terminal.draw())
-        self.fire("SessionStart", source="resume" if option("--resume") else "startup")
-        if first := option("--"):
-            self.terminal.busy = True
-            self.prompts.put(first)
         threading.Thread(target=self.work, daemon=True).start()
-        self.terminal.show("✻", "This is a scripted agent. It has no model, but its commands are real.", DIM)
         self.read_keys()
 
 

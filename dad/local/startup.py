@@ -63,11 +63,11 @@ def _why_it_died() -> str:
 
 def call(method: str, /, **params: "Any") -> "Any":
     """Call the daemon, starting one first, or replacing an older build, if need be."""
-    request = wire.encode(method, params, build=wire.build())
+    id = os.urandom(12).hex()
     started, give_up = None, None
     while True:
         try:
-            return wire.send(paths.attach_socket(), request)
+            return wire.send(paths.attach_socket(), wire.encode(method, params, id, build=wire.build()))
         except Unreachable:
             give_up = give_up or time.monotonic() + START_SECONDS
             if started and started.poll() == 1:
