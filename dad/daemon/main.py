@@ -76,7 +76,7 @@ async def _run() -> tuple[list[str], dict[str, str]] | None:
         chosen = settings.load()
     except DadError as error:
         log.warning("using the default settings: %s", error)
-        chosen = settings.Settings(**settings.overrides())
+        chosen = settings.Settings()
     deck = Deck(Database(paths.state("deck.db")), chosen)
     server = Server(deck)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

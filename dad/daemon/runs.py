@@ -18,7 +18,7 @@ from dad.config.project import Orchestration, Role
 from dad.core import briefing, names
 from dad.core.records import OPEN, Agent
 from dad.core.runs import Run
-from dad.daemon import agents, environment, handoff, launch, mailbox, registry
+from dad.daemon import agents, environment, handoff, launch, mailbox, registry, watching
 from dad.daemon.deck import Deck
 from dad.daemon.handoff import FILES, FOLDER, Written
 from dad.daemon.mailbox import Draft
@@ -153,7 +153,7 @@ def led_by(deck: Deck, pane: str, action: str) -> Run:
 
 async def current_roles(run: Run) -> tuple[dict[str, Role], float]:
     """The run's roles as the project file has them now, and its time-out in seconds."""
-    settings = await asyncio.to_thread(project.load, run.dir)
+    settings = await watching.project_in_use(run.dir)
     return {
         role.name: role for role in settings.pick(run.orchestration).roles
     }, settings.worker_response_timeout_minutes * 60
