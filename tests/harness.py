@@ -17,7 +17,7 @@ import pytest
 from dad import paths, processes, wire
 from dad.demo.install import install_scripted_agent
 
-PATIENCE = 60
+PATIENCE = int(os.environ.get("DAD_TEST_PATIENCE", "60"))
 ROOT = Path(__file__).parent.parent
 TOOLS = Path(os.environ.get("DAD_TOOLS") or ROOT / ".tools")
 DAD = str(Path(sys.executable).with_name("dad"))

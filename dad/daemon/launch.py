@@ -196,9 +196,17 @@ async def prepare(deck: Deck, agent_id: str) -> Process:
         paths.PREFIX + "SPOOL": paths.pane_dir(agent.id, "spool"),
         TOKEN: token,
     }
-    shell = env.get("SHELL") or "/bin/sh"
-    argv = ["/bin/sh", "-c", command or f"exec {shlex.quote(shell)}"]
+    argv = ["/bin/sh", "-c", _script(command, env)]
     return Process([*agent.wrapper, *argv], agent.dir, env, tags(deck, agent))
+
+
+def _script(command: str, env: Mapping[str, str]) -> str:
+    if not command:
+        return f"exec {shlex.quote(env.get('SHELL') or '/bin/sh')}"
+    word = PLAIN_WORD.match(command)
+    alone = word and not re.search(r"[;&|\n]", command) and shutil.which(word[1], path=env["PATH"])
+    # tmux scrolls a dead pane by a line to show its status; the blank line goes, and not the first of the output.
+    return f"echo; {'exec ' if alone else ''}{command}"
 
 
 def _through_shim(agent: Agent) -> tuple[str, str]:

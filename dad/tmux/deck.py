@@ -18,6 +18,10 @@ from dad.tmux.version import require_tmux
 HOME_SESSION = "_ctl"
 PLACEHOLDER = ["/bin/sh", "-c", "read _"]
 HERE = Path(__file__).parent
+# What a window made with plain tmux needs to find its deck.
+ALWAYS_INHERITED = {"HOME", "PATH", "XDG_STATE_HOME"} | {
+    paths.PREFIX + name for name in ("HOME", "STATE_DIR", "ATTACH_SOCKET")
+}
 RENAMED = "#{&&:#{==:#{window_panes},1},#{!=:#{@dad_name},#{window_name}}}"
 PANE_FIELDS = (
     "#{pane_id} #{window_id} #{pane_pid} #{pane_dead} #{pane_dead_status} #{pane_dead_signal} #{@dad_agent} "
@@ -124,7 +128,7 @@ class DeckServer:
         # A pane's environment is given whole at each launch; nothing may seep in from whoever started tmux.
         names = {found[1] for line in inherited if (found := re.match(r"([^=\s-][^=\s]*)=", line))}
         await self.run(
-            *(["setenv", "-gu", name] for name in names - {"HOME", "PATH"}),
+            *(["setenv", "-gu", name] for name in names - ALWAYS_INHERITED),
             ["refresh-client", "-B", f"panes::{WATCHED}"],
         )
 

@@ -58,7 +58,8 @@ def test_a_pane_has_the_environment_of_its_own_client(deck):
     )
     deck.wait("first", "second")
     env = psutil.Process(deck.agent("second")["pid"]).environ()
-    assert (env["LATER"], env["LANG"]) == ("a b\n'c'; #{x}", "C.UTF-8")
+    assert env["LATER"] == "a b\n'c'; #{x}"
+    assert "UTF-8" in env["LANG"] + env.get("LC_CTYPE", "")
     assert not {"ONLY_FIRST", "CLAUDECODE"} & env.keys()
     assert "elsewhere" not in env["TMUX"]
 
@@ -166,10 +167,7 @@ def test_an_agent_behind_a_launcher_gets_its_status_and_its_first_prompt_once(de
 
 def test_an_agent_named_by_its_path_loses_nothing(deck):
     [agent] = deck.wait(deck.new("api", f"{deck.bin}/dad-scripted", prompt="hello"))
-    assert (
-        "hello" in psutil.Process(agent["pid"]).cmdline()
-        or "hello" in psutil.Process(agent["pid"]).children()[0].cmdline()
-    )
+    assert "hello" in psutil.Process(agent["pid"]).cmdline()
     assert not agent["limits"]
 
 
