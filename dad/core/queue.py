@@ -18,6 +18,7 @@ def advance(
     """
     units = list(units)
     taken = Counter(unit.pool for unit in units if unit.state in HOLDS_A_SLOT)
+    occupied = {unit.path: unit for unit in units if unit.state in {"paused", *HOLDS_A_SLOT}}
     decided: dict[str, Unit] = {}
     for unit in units:
         if unit.state != "queued":
@@ -27,11 +28,13 @@ def advance(
             unit = replace(unit, held=True, reason=f"held because {blocker.name} {_fate(blocker)}")
         elif unfinished := [other.name for other in needed if other.state not in SUCCEEDED]:
             unit = replace(unit, held=False, reason=f"waits for {some(unfinished)}")
+        elif unit.in_place and (occupant := occupied.get(unit.path)):
+            unit = replace(unit, held=False, reason=f"waits for {occupant.name} to leave the checkout")
         elif unit.pool and taken[unit.pool] >= cap(unit.pool):
             unit = replace(unit, held=False, reason=f"waits for a free slot (the cap is {cap(unit.pool)})")
         else:
             taken[unit.pool] += 1
-            unit = started(unit)
+            unit = occupied[unit.path] = started(unit)
         decided[unit.id] = unit
         yield unit
 

@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from dad.core.records import Agent
 from dad.errors import DadError
 
-UnitState = Literal["queued", "preparing", "running", "done", "landed", "failed", "cancelled"]
+UnitState = Literal["queued", "preparing", "running", "paused", "done", "landed", "failed", "cancelled"]
 HOLDS_A_SLOT: frozenset[UnitState] = frozenset({"preparing", "running"})
+UNFINISHED: frozenset[UnitState] = HOLDS_A_SLOT | {"queued", "paused"}
 SUCCEEDED: frozenset[UnitState] = frozenset({"done", "landed"})
 STOPPED: frozenset[UnitState] = frozenset({"failed", "cancelled"})
 LONGEST_NAME = 80
@@ -30,6 +32,7 @@ class Unit:
     branch: str = ""
     base: str = ""  # The branch that it starts from and lands on.
     existing: bool = False  # The branch was there first.
+    in_place: bool = False  # It has no worktree, and works on the current branch of the project itself.
     command: str = ""
     orchestration: str = ""
     options: Mapping[str, Any] = field(default_factory=dict)  # Private to its kind.
@@ -70,12 +73,30 @@ class Unit:
 
 
 def is_live(unit: Unit) -> bool:
-    return unit.on_disk or unit.state == "queued" or unit.state in HOLDS_A_SLOT or bool(unit.agent)
+    return unit.state in UNFINISHED or any((unit.on_disk, unit.agent, unit.run, unit.activity))
+
+
+def has_ended(pane: Agent) -> bool:
+    """Whether its process is over for good. One that a signal ended may be going down with the machine."""
+    return pane.status == "Exited" and (pane.settled or 0 <= (pane.exit_code or 0) < 128)
+
+
+def has_work_to_land(unit: Unit, head: str) -> bool:
+    return head != unit.landed and (unit.existing or head != unit.start_commit)
+
+
+def last_line(screen: str) -> str:
+    lines = [line.strip() for line in screen.splitlines() if not line.startswith("Pane is dead")]
+    return next(filter(None, reversed(lines)), "no output")[:200]
+
+
+def slug(name: str) -> str:
+    """A name that is safe in a path, a branch and a shell."""
+    return re.sub(r"[^\w-]", "-", name)
 
 
 def clean_name(name: str) -> str:
-    """A name that is safe in a path, a branch and a shell."""
-    cleaned = re.sub(r"[^\w-]", "-", name)
+    cleaned = slug(name)
     if not cleaned.strip("-_"):
         raise DadError(f"the name {name!r} has no letter or digit; try one like fix-login", "invalid")
     if len(cleaned.encode()) > LONGEST_NAME:
@@ -134,3 +155,18 @@ def badges(unit: Unit) -> dict[str, str]:
         "changes": " · ".join(filter(None, [figures(unit), standing(unit)])),
         "conflict": f"⚠ conflicts with {some(list(unit.conflicts))}" if unit.conflicts else "",
     }
+
+
+def conflict_lines(unit: Unit) -> list[str]:
+    return [f"conflicts with {rival} in {some(files)}" for rival, files in unit.conflicts.items()]
+
+
+def note(unit: Unit) -> str:
+    kept = unit.kept and f"worktree kept: {unit.kept}"
+    return "; ".join(filter(None, [unit.reason, standing(unit), *conflict_lines(unit), kept]))
+
+
+def heading(unit: Unit) -> list[str]:
+    """The lines above its diff."""
+    title = [f"{unit.name}: {unit.branch} → {unit.base}", figures(unit), standing(unit)]
+    return [" · ".join(filter(None, title)), *(f"⚠ {line}" for line in conflict_lines(unit))]

@@ -83,8 +83,6 @@ async def log_and_patch(git: Git, unit: Unit, stat: bool) -> tuple[list[str], st
     shape = ["--stat=100"] if stat else ["--src-prefix=a/", "--dst-prefix=b/"]
     async with _comparison(git, unit, fork, head) as (inside, revisions):
         with tempfile.NamedTemporaryFile() as patch:
-            quoting = {"GIT_CONFIG_PARAMETERS": "'core.quotePath=false'"}
-            inside = replace(inside, variables={**inside.variables, **quoting})
             await inside("diff", *PLAIN, *shape, f"--output={patch.name}", *revisions)
             text = patch.read(LONGEST_PATCH).decode(errors="replace")
             return printable(log).splitlines(), text, bool(patch.read(1))

@@ -1,13 +1,15 @@
-"""Keep dad's hand-off files out of `git status`, without touching a tracked file."""
+"""Keep dad's own files out of `git status`, without touching a tracked file."""
 
 import subprocess
 from pathlib import Path
 
-PATTERN = b".dot-agent-deck/"
-
 
 def exclude_handoff_dir(directory: str) -> bool:
-    """Add the hand-off directory to the repository's `info/exclude`, and say whether that changed it.
+    return exclude(directory, ".dot-agent-deck/")
+
+
+def exclude(directory: str, pattern: str) -> bool:
+    """Add a pattern to the repository's `info/exclude`, and say whether that changed it.
 
     Blocks. It is a courtesy: with no repository, no git or no right to write, nothing happens.
     """
@@ -24,9 +26,9 @@ def exclude_handoff_dir(directory: str) -> bool:
         with file.open("a+b") as exclude:
             exclude.seek(0)
             old = exclude.read()
-            if PATTERN in old.splitlines():
+            if pattern.encode() in old.splitlines():
                 return False
-            exclude.write((b"\n" if old and not old.endswith(b"\n") else b"") + PATTERN + b"\n")
+            exclude.write((b"\n" if old and not old.endswith(b"\n") else b"") + pattern.encode() + b"\n")
     except (OSError, subprocess.CalledProcessError):
         return False
     return True

@@ -13,9 +13,9 @@ from dad.git.run import Git
 
 
 class Kept(DadError):
-    def __init__(self, path: str, reason: str) -> None:
+    def __init__(self, path: str, reason: str, discardable: bool = False) -> None:
         super().__init__(f"kept {path}: {reason}", "kept")
-        self.reason = reason
+        self.reason, self.discardable = reason, discardable
 
 
 def processes_in(path: str) -> list[str]:
@@ -68,7 +68,7 @@ async def remove(git: Git, common: str, path: str, discard: str | None = None, p
         raise Kept(path, reason)
     if discard is None:
         if at_stake := await unsaved(git, checkout):
-            raise Kept(path, "; ".join(at_stake))
+            raise Kept(path, "; ".join(at_stake), discardable=True)
     elif discard != password(checkout):
         raise Kept(path, f"to discard its files, type {password(checkout)} exactly")
     # git refuses any worktree with submodules unless forced, and one that dad has locked unless forced twice.

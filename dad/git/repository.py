@@ -1,7 +1,7 @@
 """A repository and its checkouts, and whether a new worktree can be made in it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dad.errors import DadError
@@ -23,10 +23,10 @@ class Checkout:
     lock: str | None
 
     def git(self, outside: Git) -> Git:
-        """git here, with no trust in the `.git` file, which whoever works here can rewrite."""
+        """git here, with no trust in the `.git` file or the hooks, which whoever works here can rewrite."""
         if not self.admin:
             return outside.at(self.path)
-        return outside.at(self.path, GIT_DIR=self.admin, GIT_WORK_TREE=self.path)
+        return replace(outside, hooks=False).at(self.path, GIT_DIR=self.admin, GIT_WORK_TREE=self.path)
 
 
 async def locate(git: Git) -> Repository:

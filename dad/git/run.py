@@ -21,6 +21,7 @@ exec 3<&0 </dev/null
 (cd /; trap '' TERM; read _ <&3; kill -TERM 0; sleep 0.2; kill -KILL 0) &
 exec "$@" 3<&-
 """
+NO_HOOKS = ("core.hooksPath=/dev/null", "core.fsmonitor=false")
 KEPT_OUTPUT = 8000
 
 
@@ -94,6 +95,9 @@ class Git:
     env: Mapping[str, str] | None = None
     prefix: Sequence[str] = ()  # Goes before `git`, such as a sandbox.
     variables: Mapping[str, str] = field(default_factory=dict)
+    hooks: bool = (
+        True  # The user's settings may name hooks by a path in the checkout, which agents can write.
+    )
 
     def at(self, dir: str, **variables: str) -> "Git":
         return replace(self, dir=dir, variables=variables)
@@ -102,8 +106,13 @@ class Git:
     def environment(self) -> dict[str, str]:
         return {**environment(self.env), **UNATTENDED, **self.variables}
 
+    @property
+    def program(self) -> list[str]:
+        settings = ["core.quotePath=false", *([] if self.hooks else NO_HOOKS)]
+        return [*self.prefix, "git", *(word for setting in settings for word in ("-c", setting))]
+
     async def attempt(self, *arguments: str, input: str = "") -> Result:
-        return await run([*self.prefix, "git", *arguments], self.environment, input, self.dir)
+        return await run([*self.program, *arguments], self.environment, input, self.dir)
 
     async def __call__(self, *arguments: str, input: str = "") -> str:
         result = await self.attempt(*arguments, input=input)

@@ -5,7 +5,7 @@ import glob
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dad.errors import DadError
 from dad.git import marker, removal
@@ -31,13 +31,14 @@ class Plan:
 async def make(git: Git, plan: Plan) -> Checkout:
     new_branch = ["--no-track", "-b", plan.branch] if plan.branch else ["--detach"]
     what = [plan.path, plan.branch] if plan.existing else [*new_branch, plan.path, plan.commit]
-    add = ["git", "worktree", "add", "--quiet", "--lock", "--reason", marker.UNFINISHED, *what]
+    git = replace(git, hooks=not plan.marker.sandboxed)
+    add = [*git.program, "worktree", "add", "--quiet", "--lock", "--reason", marker.UNFINISHED, *what]
     try:
         result = await run_tethered(add, git.environment, git.dir)
         checkout = await checkout_at(git, plan.common, plan.path)
         if result.code or not checkout:
             raise DadError(f"could not make the worktree {plan.path}: {result.complaint}", "git")
-        await asyncio.to_thread(_furnish, plan)
+        await _furnish(git, plan)
         marker.write(checkout, **vars(plan.marker))
         await seal(git, checkout)
         await git("worktree", "unlock", plan.path)
@@ -62,13 +63,21 @@ async def undo(git: Git, plan: Plan) -> None:
         await git.attempt("branch", "-D", plan.branch)  # Refused if anyone has it checked out.
 
 
-def _furnish(plan: Plan) -> None:
-    exclude_handoff_dir(plan.project)
-    try:
+async def _furnish(git: Git, plan: Plan) -> None:
+    """Only ignored files are copied: any other would show as the unit's own work, and be committed."""
+
+    def matches() -> list[str]:
+        exclude_handoff_dir(plan.project)
         os.makedirs(plan.dir, exist_ok=True)
-        for pattern in plan.copy:
-            for name in glob.glob(pattern, root_dir=plan.project, recursive=True, include_hidden=True):
-                _copy(os.path.join(plan.project, name), os.path.join(plan.dir, name), plan.path)
+        options = {"recursive": True, "include_hidden": True}
+        found = (name for each in plan.copy for name in glob.glob(each, root_dir=plan.project, **options))
+        return [f"./{os.path.normpath(name)}" for name in found]
+
+    try:
+        names = "\0".join(await asyncio.to_thread(matches))
+        ignored = await git.at(plan.project).attempt("check-ignore", "-z", "--stdin", input=names)
+        for name in ignored.out.split("\0")[:-1]:
+            await asyncio.to_thread(_copy, f"{plan.project}/{name}", f"{plan.dir}/{name}", plan.path)
     except OSError as error:
         raise DadError(f"could not copy {error.filename} into the worktree: {error.strerror}") from error
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.units.decks import Project
 from tests.units.repos import ISOLATED, repository
 
 
@@ -12,3 +13,8 @@ def isolated_git(monkeypatch):
 @pytest.fixture
 def repo(tmp_path):
     return repository(tmp_path / "app", {".gitignore": ".env\nbuild/\n__pycache__/\n"})
+
+
+@pytest.fixture
+def app(deck):
+    return Project(deck)
