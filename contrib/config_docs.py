@@ -22,7 +22,9 @@ def table(marker: re.Match[str]) -> str:
     lines = [f"<!-- {marker[1]} -->", "| Key | Default | Meaning |", "|---|---|---|"]
     for key, field in TABLES[marker[1]].items():
         if field.description:
-            default = "" if field.is_required() else config.spell(field.default)
+            default = (
+                "" if field.is_required() else config.spell(field.get_default(call_default_factory=True))
+            )
             default = "required" if field.is_required() else default and f"`{default}`"
             most = "".join(f" At most {bound.le}." for bound in field.metadata if hasattr(bound, "le"))
             lines.append(f"| `{key}` | {default} | {field.description}{most} |")

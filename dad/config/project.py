@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from dad.config import toml
+from dad.config.team import Team
 from dad.config.toml import File, Section
 from dad.config.worktree import Checks, Worktree
 from dad.errors import DadError
@@ -72,6 +73,7 @@ class Project(Section):
     features: Features = Field(default_factory=Features)
     worktree: Worktree = Field(default_factory=Worktree)
     checks: Checks = Field(default_factory=Checks)
+    team: Team = Field(default_factory=Team)
     modes: Any = Field(default=None, description="Ignored.")
 
     @property

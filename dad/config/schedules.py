@@ -159,7 +159,7 @@ class SchedulesFile(Section):
 class Loaded:
     schedules: dict[str, Schedule]
     problems: list[Problem]
-    broken: set[str]  # The names of entries that could not be read.
+    broken: set[str]  # The names of entries that could not be read, unless they were being paused.
 
     @property
     def warnings(self) -> list[str]:
@@ -190,7 +190,7 @@ def load() -> Loaded:
                 )
         except Problem as problem:
             loaded.problems.append(problem)
-            if isinstance(entry, dict):
+            if isinstance(entry, dict) and entry.get("enabled", True) is True:
                 loaded.broken.add(str(entry.get("name")))
     loaded.problems.extend(file.unknown_keys(SchedulesFile))
     return loaded

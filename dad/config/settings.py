@@ -3,17 +3,20 @@
 import logging
 import os
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_origin
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from dad import paths
 from dad.config import toml
+from dad.config.team import Sandbox
 from dad.config.toml import Section
 from dad.errors import DadError
 
 log = logging.getLogger(__name__)
+RetryWait = Annotated[int, Field(ge=100, le=300_000)]
+MOST_RETRIES = 8
 
 
 def _absolute(path: str) -> str:
@@ -51,8 +54,10 @@ class Settings(Section):
         "enforce", "With warn, a pane's hand-off commands are accepted without its token."
     )
     delegate_readiness_buffer_ms: int = row(0, "An extra wait before a ready agent is prompted.", 0, 30_000)
-    delegate_retry_schedule_ms: list[Annotated[int, Field(ge=100, le=300_000)]] = Field(
-        [20_000, 40_000, 80_000], max_length=8, description="The waits before a lost task is tried again."
+    delegate_retry_schedule_ms: list[RetryWait] = Field(
+        [20_000, 40_000, 80_000],
+        max_length=MOST_RETRIES,
+        description="The waits before a lost task is tried again.",
     )
     delegate_no_event_window_ms: int | None = row(
         None, "How long a worker may stay silent after a task. 0 is off; unset is 30 s.", 0, 30_000
@@ -70,8 +75,10 @@ class Settings(Section):
     schedule_overdue_secs: int = row(1_800, "How long an undelivered scheduled run holds back the next.", 1)
     continue_after_limit: bool = row(False, "Tell an agent to continue when its usage limit resets.")
     max_running_units: int = row(0, "How many dispatched units work at once; others queue. 0 is no limit.", 0)
+    max_team_runs: int = row(3, "How many team runs work at once; others queue.", 1, 32)
     coordination_retention_days: int = row(14, "How long old hand-off files are kept. 0 is for ever.", 0)
     ssh_probe_timeout_secs: int = row(10, "How long a remote may take to answer a probe.", 1, 3_600)
+    sandbox: Sandbox = Field(default_factory=Sandbox)
     bell: Bell = Field(default_factory=Bell)
     notify: Notify = Field(default_factory=Notify)
 
@@ -122,9 +129,9 @@ def _tolerated(field: FieldInfo, text: str) -> str:
         return str(text.lower() in ("1", "true")).lower()
     if get_origin(field.annotation) is Literal:
         return text.lower()
-    if get_origin(field.annotation) is list and text.strip() not in ("", "0"):
-        [entry] = get_args(field.annotation)
-        return ",".join(_within(FieldInfo.from_annotation(entry), part) for part in text.split(",")[:8])
+    if field.annotation == list[RetryWait] and text.strip() != "0":
+        wait = FieldInfo.from_annotation(RetryWait)  # type: ignore[arg-type]
+        return ",".join(_within(wait, part) for part in text.split(",")[:MOST_RETRIES])
     return _within(field, text)
 
 

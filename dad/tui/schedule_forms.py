@@ -72,7 +72,7 @@ class ScheduleForm(Dialog[str]):
         self.heading = "Edit Schedule" if fields else "New Schedule"
         settings = self.app.board.settings
         self.given = fields or {
-            "working_dir": short_path(settings.get("default_dir") or os.getcwd()),
+            "working_dir": short_path(settings.get("default_dir") or os.environ.get("PWD") or "~"),
             "command": settings.get("default_command") or "claude",
         }
         self.untouched: dict[str, Any] = {}

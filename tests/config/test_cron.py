@@ -1,5 +1,8 @@
+import os
 import random
+import time
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -50,9 +53,9 @@ def random_field(chance, least, most, likely):
 def watch_the_clock(clock, minutes, hours, days, weekdays):
     """Look every minute. A fixed-time job fires when the clock first reaches or passes its time."""
 
-    def matches(time):
-        weekday = time.isoweekday() % 7 + 1
-        return time.minute in minutes and time.hour in hours and time.day in days and weekday in weekdays
+    def matches(wall):
+        weekday = wall.isoweekday() % 7 + 1
+        return wall.minute in minutes and wall.hour in hours and wall.day in days and weekday in weekdays
 
     latest = clock[0][1]
     for moment, shown in clock[1:]:
@@ -85,6 +88,19 @@ def test_agrees_with_a_brute_force_clock(name, day):
             if later := [each for each in expected if each > moment]:
                 assert cron.parse(expression).after(moment, zone) == later[0], (expression, moment)
     assert fired > 100
+
+
+@pytest.mark.parametrize(("name", "day"), CHANGES[:2])
+@pytest.mark.parametrize("expression", ["30 2 * * *", "30 * * * *"])
+def test_the_machines_own_zone_follows_the_same_rules(name, day, expression):
+    start = datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp() - 86400
+    try:
+        with mock.patch.dict(os.environ, TZ=name):
+            time.tzset()
+            local = firings(expression, start, start + 3 * 86400, None)
+    finally:
+        time.tzset()
+    assert local == firings(expression, start, start + 3 * 86400, ZoneInfo(name))
 
 
 @pytest.mark.parametrize(

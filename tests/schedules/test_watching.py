@@ -88,6 +88,15 @@ def test_a_broken_schedule_keeps_its_last_good_timetable(deck, broken):
     deck.until(lambda: timetables() == {"b": "at 10:00"} and not problems(deck))
 
 
+def test_a_broken_schedule_can_still_be_paused(deck):
+    file = deck.start().config / "schedules.toml"
+    file.write_text(ENTRY.format("a", "0 9 29 2 *"))
+    assert deck.call("schedule.reload")["registered"] == ["a"]
+    file.write_text(ENTRY.format("a", "oops"))
+    assert "skipped malformed entry" in deck.run("schedule", "disable", "--name", "a").stderr
+    assert deck.call("schedule.reload")["registered"] == []
+
+
 def test_a_running_teams_project_file_is_watched(deck):
     run = deck.up()
     file = deck.project / ".dot-agent-deck.toml"
@@ -95,5 +104,6 @@ def test_a_running_teams_project_file_is_watched(deck):
     deck.until(lambda: value(deck, "settings")["entry_lock"])
     file.write_text("oops\n" + TEAM)
     assert ".dot-agent-deck.toml:1: not valid TOML" in deck.until(lambda: problems(deck))
+    deck.run_as("orchestrator", "delegate", "--to", "reviewer", "--task", "by the last good roles")
     deck.run("close", run)
     deck.until(lambda: not problems(deck) and not value(deck, "settings")["entry_lock"])

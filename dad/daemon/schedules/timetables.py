@@ -18,7 +18,7 @@ from dad.daemon.schedules import firing
 from dad.daemon.schedules.tables import TIMETABLES
 from dad.daemon.state import Transaction
 
-MACHINE_ZONE = "/etc/localtime"
+ZONE_SECONDS = 30
 CORRECTION_SECONDS = 3 * 3600  # A clock that goes back by more was wrong, and is not waited for.
 # Nothing fires before the file has been read: an entry may have gone while no daemon ran.
 file_was_read = asyncio.Event()
@@ -39,7 +39,6 @@ def _timetable(schedule: Schedule, now: float) -> Timetable:
 
 
 def _load() -> tuple[schedules.Loaded, list[Timetable]]:
-    time.tzset()
     loaded = schedules.load()
     return loaded, [_timetable(schedule, time.time()) for schedule in loaded.schedules.values()]
 
@@ -69,15 +68,21 @@ def _carried_over(old: Timetable | None, new: Timetable) -> Timetable:
 @watching.files
 def _files(deck: Deck) -> Iterable[tuple[str, watching.Reader]]:
     yield schedules.path(), _read
-    yield MACHINE_ZONE, _change_zone
 
 
-async def _change_zone(deck: Deck) -> list[str]:
-    before = time.tzname
-    time.tzset()
-    if time.tzname != before:
-        deck.spawn(reload(deck))
-    return []
+async def _follow_the_machines_zone(deck: Deck) -> None:
+    """A watch on /etc would cost more: it hears of every program that starts."""
+    while True:
+        before = time.tzname
+        await asyncio.sleep(ZONE_SECONDS)
+        time.tzset()
+        if time.tzname != before:
+            await reload(deck)
+
+
+@registry.on_start
+def _start(deck: Deck) -> None:
+    deck.spawn(_follow_the_machines_zone(deck))
 
 
 def _come_due(tx: Transaction, timetable: Timetable) -> None:
