@@ -72,4 +72,5 @@ def syntax_error(text: str, failure: Exception) -> tuple[int, str]:
 
 
 def _cause(failure: Exception) -> str:
-    return re.sub(r" at line \d+ col \d+$", "", str(failure))
+    cause = re.sub(r" at line \d+ col \d+$", "", str(failure))
+    return "a quote is still open at the end of the line" if "\\u000a" in cause else cause

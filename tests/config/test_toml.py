@@ -35,6 +35,7 @@ def test_a_file_reads_the_same_and_keeps_its_form_however_it_was_saved(file, sav
     [
         (b"a = 1\nb = claude\n", ":2: not valid TOML"),
         (b'a = 1\n\nb = """open\nmore\nmore\n', ":3: not valid TOML"),
+        (b'a = "claude\nb = 1\n', ":1: not valid TOML .a quote is still open"),
         (b"a = [1,\n2\n\nb = 1\n", ":1: not valid TOML"),
         (b"[[t]]\na = 1\n[[t]]\na = 1\nb = 1\na = 2\n\n\n", ":6: 'a' is defined twice"),
         (b"[t]\n[u]\n[t]\na = 1\n", ":3: 't' is defined twice"),
@@ -42,7 +43,7 @@ def test_a_file_reads_the_same_and_keeps_its_form_however_it_was_saved(file, sav
         (b"a = 1\n# caf\xe9\n", ":2: this is not UTF-8"),
         (b"#" * (1 << 20) + b"\n", " is over the limit"),
     ],
-    ids=["bare", "string", "array", "key", "table", "conflict", "latin", "huge"],
+    ids=["bare", "string", "quote", "array", "key", "table", "conflict", "latin", "huge"],
 )
 def test_a_broken_file_is_explained_and_never_replaced(file, content, error):
     file.write_bytes(content)

@@ -12,6 +12,7 @@ import pytest
 
 from dad import paths, processes
 from tests.harness import TEAM, until
+from tests.real_agents import install, model  # noqa: F401
 
 YEARLY = "0 0 1 1 *"
 
@@ -250,3 +251,13 @@ def test_an_authoring_agent_is_briefed_and_its_command_saves_the_schedule(deck):
     command = re.search(r"^ +(.*) FLAGS-THAT-CHANGE$", briefs["schedule:edit:it's"], re.MULTILINE)[1]
     deck.send(agent["id"], f"@@bash {command} --prompt new@@")
     deck.until(lambda: deck.call("schedule.get", name="it's")["fields"]["prompt"] == "new")
+
+
+def test_the_real_claude_code_takes_each_run_in_one_conversation(deck, model):  # noqa: F811
+    install(deck, model, "claude")
+    add(deck.start(), command="claude", prompt="%%say all quiet%%")
+    first = run_now(deck)
+    deck.kill_daemon()
+    assert run_now(deck)["agent"] == first["agent"]
+    assert [prompt.strip() for prompt in model.prompts] == ["%%say all quiet%%"] * 2
+    assert (deck.agent("job")["turns"], deck.agent("job")["last_message"]) == (2, "all quiet")
