@@ -55,7 +55,7 @@ class Settings(Section):
     )
     delegate_readiness_buffer_ms: int = row(0, "An extra wait before a ready agent is prompted.", 0, 30_000)
     delegate_retry_schedule_ms: list[RetryWait] = Field(
-        [20_000, 40_000, 80_000],
+        default=[20_000, 40_000, 80_000],
         max_length=MOST_RETRIES,
         description="The waits before a lost task is tried again.",
     )
@@ -130,7 +130,7 @@ def _tolerated(field: FieldInfo, text: str) -> str:
     if get_origin(field.annotation) is Literal:
         return text.lower()
     if field.annotation == list[RetryWait] and text.strip() != "0":
-        wait = FieldInfo.from_annotation(RetryWait)  # type: ignore[arg-type]
+        wait = FieldInfo.from_annotation(RetryWait)
         return ",".join(_within(wait, part) for part in text.split(",")[:MOST_RETRIES])
     return _within(field, text)
 
