@@ -119,8 +119,12 @@ class Terminal:
         """Negative is up."""
         self._mouse(where, *[(64 + (notches > 0), 0, "M")] * abs(notches))
 
-    def drag(self, where, columns):
-        self._mouse(where, (0, 0, "M"), (32, 1, "M"), (32, columns, "M"), (0, columns, "m"))
+    def drag(self, text):
+        """Across a text. The button is let go once the selection shows, as tmux needs."""
+        where, before = self.find(text), self.style_of(text).bgcolor
+        self._mouse(where, (0, 0, "M"), (32, 1, "M"), (32, len(text), "M"))
+        self.until(lambda: (style := self.style_of(text)) and style.bgcolor != before)
+        self._mouse(where, (0, len(text), "m"))
 
     @property
     def clipboard(self):

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from dad.api.method import AgentName, Method
-from dad.core.records import Attention
+from dad.api.method import AgentName, Method, Text
+from dad.core.records import Attention, Message
 
 Request = Annotated[
     str, Field(description="The item's `ref`. If another request is open now, nothing is done.")
@@ -38,4 +38,13 @@ class Deny(Method[str]):
 
     method = "inbox.deny"
     agent: AgentName
+    request: Request = ""
+
+
+class Reply(Method[Message]):
+    """Close an agent's question or permission request, and give it this prompt in answer."""
+
+    method = "inbox.reply"
+    agent: AgentName
+    text: Text
     request: Request = ""

@@ -3,15 +3,17 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from dad.agents.adapter import Adapter
 from dad.agents.registry import by_kind
-from dad.api.inbox import Approve, Deny, Dismiss, ListInbox
-from dad.core.events import Box, Event
-from dad.core.records import Agent, Attention
-from dad.daemon import events
+from dad.api.inbox import Approve, Deny, Dismiss, ListInbox, Reply
+from dad.core.events import Box
+from dad.core.records import Agent, Attention, Message
+from dad.daemon import mailbox
 from dad.daemon.deck import Deck
 from dad.daemon.registry import serves
+from dad.daemon.state import Transaction
 from dad.daemon.tables import AGENTS, ATTENTION
 from dad.errors import DadError
 
@@ -19,7 +21,7 @@ PATIENCE = 5  # Seconds for a dialog to be drawn after its event, or to go after
 DEAF_SECONDS = 0.25  # Agents ignore keys for a moment after they draw a dialog.
 SURELY_DRAWN = 2
 
-_answering: set[tuple[str, str]] = set()
+_claimed: set[tuple[str, str]] = set()
 
 
 @serves(ListInbox)
@@ -41,39 +43,64 @@ async def dismiss(deck: Deck, call: Dismiss) -> None:
 
 @serves(Approve)
 async def approve(deck: Deck, call: Approve) -> str:
-    return await _answer(deck, deck.agent(call.agent), call.request, allow=True)
+    return await _decide(deck, _asking(deck, call.agent, call.request), allow=True)
 
 
 @serves(Deny)
 async def deny(deck: Deck, call: Deny) -> str:
-    return await _answer(deck, deck.agent(call.agent), call.request, allow=False)
+    return await _decide(deck, _asking(deck, call.agent, call.request), allow=False)
 
 
-async def _answer(deck: Deck, agent: Agent, request: str, allow: bool) -> str:
-    adapter = by_kind(agent.kind)
-    keys = adapter and (adapter.approve_keys if allow else adapter.deny_keys)
+async def _decide(deck: Deck, agent: Agent, allow: bool) -> str:
+    if not agent.approvable:
+        raise _only_in_pane(agent)
+    asked = f"{agent.tool}: {agent.detail}" if agent.tool else agent.detail
+    async with _answering(deck, agent, allow) as tx:
+        tx.log("approve" if allow else "deny", agent.id, tx.answer(asked))
+    return asked
+
+
+@serves(Reply)
+async def reply(deck: Deck, call: Reply) -> Message:
+    agent = _asking(deck, call.agent, call.request)
+    draft = await mailbox.draft(agent, call.text)
+    async with _answering(deck, agent, allow=False) as tx:
+        return tx.answer(mailbox.post(tx, draft))
+
+
+def _asking(deck: Deck, name: str, request: str) -> Agent:
+    agent = deck.agent(name)
     if request and request != agent.request:
         raise _stale(agent)
     if agent.status != "WaitingForInput":
-        raise DadError(f"{agent.name} is not asking for permission", "not_waiting")
-    if not (agent.approvable and adapter and keys and agent.tmux_pane):
-        raise DadError(f"{agent.name} has a question that only its own pane can answer", "not_approvable")
-    if (claim := (agent.id, agent.request)) in _answering:
+        raise DadError(f"{agent.name} is not asking for anything", "not_waiting")
+    return agent
+
+
+@asynccontextmanager
+async def _answering(deck: Deck, agent: Agent, allow: bool) -> AsyncIterator[Transaction]:
+    """Find the dialog, commit the block, and then press the key: a call retried after a crash presses nothing."""
+    adapter = by_kind(agent.kind)
+    keys = adapter and (adapter.approve_keys if allow else adapter.deny_keys)
+    if not (adapter and keys and agent.tmux_pane):
+        raise _only_in_pane(agent)
+    if (claim := (agent.id, agent.request)) in _claimed:
         raise DadError(f"{agent.name}'s request is being answered already", "stale")
-    asked = f"{agent.tool}: {agent.detail}" if agent.tool else agent.detail
-    _answering.add(claim)
+    _claimed.add(claim)
     try:
         box = await _open_dialog(deck, agent, adapter)
-        if allow and getattr(box, "over_draft", False):
+        if allow and box.over_draft:
             raise DadError(f"{agent.name} takes no answer until you send or clear your draft there", "draft")
-        # Stored before the key, so that a call retried across a crash cannot answer the next request.
         with deck.change() as tx:
-            tx.log("approve" if allow else "deny", agent.id, tx.answer(asked))
+            yield tx
         await deck.tmux.press(agent.tmux_pane, *keys)
         await _closed(deck, agent, adapter)
     finally:
-        _answering.remove(claim)
-    return asked
+        _claimed.remove(claim)
+
+
+def _only_in_pane(agent: Agent) -> DadError:
+    return DadError(f"{agent.name} has a question that only its own pane can answer", "not_approvable")
 
 
 def _stale(agent: Agent) -> DadError:
@@ -105,9 +132,6 @@ async def _open_dialog(deck: Deck, agent: Agent, adapter: Adapter) -> Box:
 async def _closed(deck: Deck, agent: Agent, adapter: Adapter) -> None:
     """The key is never pressed again: it could land on the next dialog."""
     async for box in _looks(deck, agent, adapter):
-        if box and box.state != "dialog":
-            with deck.change() as tx:  # Some agents say nothing until the tool has finished.
-                events.apply(tx, tx[AGENTS][agent.id], Event("answered", source="screen"))
         if not box or box.state != "dialog":
             return
     raise DadError(f"{agent.name} still shows a dialog; look at its pane", "unconfirmed")

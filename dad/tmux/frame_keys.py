@@ -10,7 +10,7 @@ from dad.tmux.frame import BAR, SESSION, SIDEBAR
 from dad.tmux.quoting import quote
 
 MARK = os.urandom(6).hex()  # No text that a person pastes starts with it.
-NAMES = {"Esc": "Escape", "Backspace": "BSpace", "Delete": "DC", "Insert": "IC", ";": "\\;"}
+NAMES = {"Esc": "Escape", "Backspace": "BSpace", "Delete": "DC", "Insert": "IC"}
 NAMES |= {"PageUp": "PPage", "PageDown": "NPage"}
 PREFIXES = {"Ctrl": "C-", "Alt": "M-", "Shift": "S-"}
 # The keys that follow these are meant for the sidebar, however soon they come.
@@ -51,7 +51,7 @@ def _keys(keymap: Keymap) -> dict[str, str]:
         "C-b": _if(f"#{{?@modal,0,{IN_SIDEBAR}}}", "switch-client -T prefix", "send"),
     }
     for key, action in keymap.actions.items():
-        if action.anywhere or split(key)[0]:  # The sidebar reads plain keys itself.
+        if action.anywhere or (split(key)[0] and key != "Shift+Tab"):  # The sidebar reads the rest itself.
             leave = f"{TO_SIDEBAR} ; " if action.name in LEAVE_THE_PANE else ""
             claimed = f"#{{?@modal,0,{1 if action.anywhere else IN_SIDEBAR}}}"
             command = _if(claimed, leave + tell(f"key {action.name}"), "send")
@@ -70,7 +70,7 @@ def _mouse() -> dict[str, str]:
     for press in ("MouseDown1", "SecondClick1", "TripleClick1"):
         bound |= {f"{press}Status": tab, f"{press}StatusDefault": tab, f"{press}Pane": click}
     for wheel, way in (("WheelUpPane", "up"), ("WheelDownPane", "down")):
-        bound[wheel] = _if("#{pane_input_off}", tell(f"key scroll_pane_{way}"), "send -M", "-t =")
+        bound[wheel] = _if("#{pane_input_off}", tell(f"do scroll_pane_{way}"), "send -M", "-t =")
     return bound
 
 
@@ -82,8 +82,8 @@ def bindings(keymap: Keymap) -> list[list[str]]:
         ["unbind", "-aq", "-T", "root"],
         *(["bind", "-n", "--", key, command] for key, command in (_mouse() | _keys(keymap)).items()),
         ["bind", "d", "detach-client -E 'exit 0'"],
-        ["bind", "n", tell("key move_down")],
-        ["bind", "p", tell("key move_up")],
+        ["bind", "n", tell("do move_down")],
+        ["bind", "p", tell("do move_up")],
         ["set-hook", "-w", "-t", SESSION, "window-resized[0]", resized],
         ["set-hook", "-w", "-t", SESSION, "window-resized[1]", tell("size #{window_width} #{window_height}")],
     ]

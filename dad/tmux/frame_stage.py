@@ -1,6 +1,7 @@
 """Making the frame look as the sidebar wants it, with as few tmux commands as will do."""
 
 import os
+import termios
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -37,7 +38,7 @@ class Scene(NamedTuple):
 class Stage:
     def __init__(self, control: Control, views: Views) -> None:
         self.control, self.views = control, views
-        self.size = (0, 0)
+        self.size = self.sidebar_size = (0, 0)
         self.panes: list[str] = []  # The tiles'.
         self.focus = SIDEBAR
         self.typed_ahead: list[list[str]] = []  # Arguments for `send`: keys that beat the focus to the tile.
@@ -111,6 +112,12 @@ class Stage:
             with open(self._bar, "w", encoding="utf-8") as bar:
                 bar.write(f"\x1b[?25l\x1b[?7l\x1b[H\x1b[2K{scene.buttons}")
         self._scene = scene
+        size = (
+            (layout.width, layout.height - 1) if scene.covered else (layout.sidebar.width, layout.height - 3)
+        )
+        if staged and size != self.sidebar_size:
+            self.sidebar_size = size
+            termios.tcsetwinsize(0, size[::-1])  # tmux says so too, but up to 250 ms later.
 
     async def _arrange(self, layout: Layout) -> None:
         """All in one request, so that no agent sees the sizes in between."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from textual import events
 from textual.app import App, ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
@@ -38,8 +39,7 @@ SHORTEST_REDRAW = 0.015  # A flood of changes is drawn this often; a lone one is
 
 
 class Home(Screen[None]):
-    def on_screen_resume(self) -> None:
-        self.query_one(Cards).app.changed()
+    pass
 
 
 class Sidebar(App[None], inherit_bindings=False):
@@ -66,6 +66,7 @@ class Sidebar(App[None], inherit_bindings=False):
         self._notice_until = 0.0
         self._told: dict[str, Any] = {}
         self._followed = ""
+        self._staging = False
 
     def get_default_screen(self) -> Screen[None]:
         return Home()
@@ -119,7 +120,27 @@ class Sidebar(App[None], inherit_bindings=False):
         self.commands.end_prompt()
         self.view.typing = False
         self.keyboard.mounting = self.push_screen(dialog, answered)
+        self._change_screen()
+
+    def pop_screen(self) -> AwaitComplete:
+        self._change_screen()
+        return super().pop_screen()
+
+    def _change_screen(self) -> None:
+        """Paint nothing until the pane has the size that the new screen is meant for."""
+
+        async def hold() -> None:
+            with self.batch_update(), suppress(TimeoutError):
+                async with asyncio.timeout(0.5):
+                    while (
+                        self._restage.is_set() or self.screen.size != self.stage.sidebar_size or self._staging
+                    ):
+                        await asyncio.sleep(0.003)
+            self.cards.redraw()
+            self.screen.refresh(layout=True)
+
         self.changed()
+        self.run_worker(hold())
 
     async def call(self, method: str, /, **params: Any) -> Any:
         """Call the daemon, waiting a while for one that is starting or being replaced."""
@@ -254,8 +275,10 @@ class Sidebar(App[None], inherit_bindings=False):
     async def _direct(self) -> None:
         self._restage.set()
         while True:
+            self._staging = False
             await self._restage.wait()
             self._restage.clear()
+            self._staging = True
             before = self.view.modal
             self.view.modal = (
                 "dialog" if len(self.screen_stack) > 1 else "prompt" if self.commands.prompt else ""
@@ -264,7 +287,6 @@ class Sidebar(App[None], inherit_bindings=False):
             try:
                 if self.view.modal == "dialog" and before != "dialog":
                     self.backdrop = backdrop.draw(await self.stage.picture())
-                    self.screen.refresh()
                 await self.stage.show(self.director.scene(), self.board.loaded)
             except TmuxError:
                 if self.stage.control.closed.done():

@@ -58,6 +58,11 @@ def need_look(item: Attention) -> Look:
     return NEED_LOOKS.get(item.kind, Look("▲", "Notice", "yellow"))
 
 
+def gist(item: Attention) -> str:
+    """The question or the error itself, where there is one."""
+    return one_line((item.kind in ("approval", "question", "error", "limit") and item.text) or item.title)
+
+
 class Card(NamedTuple):
     board: Board
     agent: Agent

@@ -14,7 +14,7 @@ from dad.core.durations import age
 from dad.core.records import Agent
 from dad.tui import spans
 from dad.tui.board import DASHBOARD
-from dad.tui.card import ALARMS, Card, density, need_look
+from dad.tui.card import ALARMS, Card, density, gist, need_look
 from dad.tui.spans import Clickable as Row
 from dad.tui.spans import Line, one_line, spread
 
@@ -165,8 +165,8 @@ class Cards(Widget):
         for item in needs[:most]:
             mark, _, tone = need_look(item)
             agent = board.agents.get(item.agent)
-            who, what = (agent.name, item.text or item.title) if agent else (item.title, item.text)
-            left = ((f" {mark} ", tone), (one_line(who), "bold"), (f"  {one_line(what)}", "muted"))
+            who = f"{one_line(agent.name)}  " if agent else ""
+            left = ((f" {mark} ", tone), (who, "bold"), (gist(item).removeprefix(who[:-1]), "muted"))
             rows.append(
                 Row(spread(left, ((f" {age(now - item.since)} ", "muted"),), room), ("attend", item.id))
             )

@@ -79,6 +79,7 @@ class Colours:
                 "ansi-background": self.background.hex,
                 "ansi-foreground": self.shade(0.92),
                 "block-cursor-background": self.background.blend(Color.parse(accent), 0.24).hex,
+                "block-cursor-text-style": "bold underline" if "NO_COLOR" in os.environ else "bold",
                 "block-cursor-foreground": self.shade(1),
                 "block-cursor-blurred-background": self.shade(0.14),
                 "scrollbar": self.shade(0.3),

@@ -255,7 +255,7 @@ class Commands:
     def open_scheduled_tasks(self) -> None:
         from dad.tui.schedules import SchedulesScreen
 
-        self.app.open(SchedulesScreen())
+        self.app.open(SchedulesScreen(), self.show_new)
 
     def palette(self) -> None:
         from dad.tui.palette import Palette

@@ -49,9 +49,9 @@ class Dialog(Screen[Result | None]):
             text-wrap: nowrap; text-overflow: ellipsis;
             & > .option-list--option { padding: 0 1; }
             & > .option-list--option-highlighted {
-                color: $block-cursor-foreground; background: $block-cursor-background; text-style: bold;
+                color: $block-cursor-foreground; background: $block-cursor-background;
+                text-style: $block-cursor-text-style;
             }
-            &:nocolor > .option-list--option-highlighted { text-style: reverse; }
         }
         Input, Input:focus, Input:ansi {
             height: 1; padding: 0 1; border: none; color: $foreground; background: $panel;

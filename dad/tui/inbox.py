@@ -11,7 +11,7 @@ from textual.widgets import OptionList, Static
 
 from dad.core.durations import age
 from dad.core.records import Attention
-from dad.tui.card import need_look
+from dad.tui.card import gist, need_look
 from dad.tui.dialog import Dialog, Menu
 from dad.tui.spans import one_line, printable, spread
 
@@ -76,7 +76,7 @@ class Inbox(Dialog[str]):
     def _row(self, item: Attention) -> Text:
         mark, _, tone = need_look(item)
         who = spread(((self._who(item), "bold"),), ((" ", ""),), 24)
-        left = ((f"{mark} ", tone), *who, (one_line(item.text or item.title), ""))
+        left = ((f"{mark} ", tone), *who, (gist(item), ""))
         waited = ((f"  {age(time.time() - item.since)}", "muted"),)
         return self.text(spread(left, waited, min(self.app.stage.size[0], WIDTH) - 9))
 

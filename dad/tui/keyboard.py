@@ -13,9 +13,9 @@ from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 
-from dad.config.keybindings import normalise
+from dad.config.keybindings import BY_NAME, normalise
 from dad.tmux.frame import SIDEBAR
-from dad.tmux.frame_keys import MARK, tmux_names
+from dad.tmux.frame_keys import LEAVE_THE_PANE, MARK, tmux_names
 from dad.tui.scene import under
 
 if TYPE_CHECKING:
@@ -64,12 +64,13 @@ class Keyboard:
             return
         printable = event.is_printable and "alt+" not in event.key
         key = normalise(event.character or "" if printable else event.key)
-        if app.view.typing:
+        action = app.keymap.actions.get(key)
+        if app.view.typing and not (action and action.anywhere):
             if key:
                 self._pass_on(*(("-l", "--", event.character or "") if printable else tmux_names(key)[:1]))
         elif time.monotonic() < self._deaf_until:
             self._deaf_until = time.monotonic() + PAUSE
-        elif action := app.keymap.actions.get(key):
+        elif action:
             app.view.notice = ()
             app.perform(action.name)
         elif app.board.selected:
@@ -94,9 +95,11 @@ class Keyboard:
                 app.commands.end_prompt()
                 app.board.select(agent)
                 app.perform("focus_pane")
-        elif what == "key":
+        elif what == "key" and app.view.typing and not BY_NAME[words[0]].anywhere:
+            self._pass_on(*tmux_names(app.keymap.keys[words[0]])[:1])
+        elif what in ("key", "do"):
             self._deaf_until, app.view.notice = 0, ()
-            if words[0] in ("dashboard", "new_pane"):
+            if words[0] in LEAVE_THE_PANE:
                 stage.focus = SIDEBAR
             if not modal or words[0] == "quit":
                 app.perform(words[0])

@@ -113,7 +113,7 @@ class Director(NamedTuple):
         tone = "muted" if not selected else "accent.chip" if view.typing else "bold"
         left: Line = ((f" {'▸ ' * (selected and view.tiled)}{one_line(agent.name)} ", tone),)
         left += ((" [Z] ", "yellow.bold"),) * self.zoomed + ((" locked ", "yellow"),) * locked
-        if self.layout.columns == 1 or view.tiled:
+        if self.layout.columns == 1 or view.tiled or agent.status == "Exited":
             mark, label, hue = look(agent)
             left += ((f" {mark} {label} ", hue),)
         right: Line = ()

@@ -42,8 +42,9 @@ def test_the_list_answers_dismisses_and_cancels(deck, tui):
     for name in ("api", "web", "docs"):
         deck.new(name)
     terminal = tui()
-    asks(deck, "api", "@@ask touch '[/]made'@@ @@say ok@@".replace("[/]", "[b]"))
+    asks(deck, "api", "@@ask touch '[b]made'@@")
     deck.send("web", "@@error the provider is down@@")
+    deck.wait("web", until="Error")
     terminal.press("3", "my draft")
     terminal.see("❯ my draft", "2 need you")
     deck.send("docs", "first held")
@@ -96,6 +97,8 @@ def test_from_a_shell(deck):
     asks(deck, "web", "@@question Which database?@@")
     assert "only its own pane" in deck.run("approve", "web", check=False).stderr
     assert len(deck.transcript(kind="answer")) == 2
+    deck.call("inbox.reply", agent="web", request=deck.agent("web")["request"], text="Use Postgres")
+    deck.prompt_with("web", "Use Postgres")
 
 
 def test_a_native_attach_shows_each_state_and_its_changes_reach_the_cards(deck, tui):
@@ -107,7 +110,9 @@ def test_a_native_attach_shows_each_state_and_its_changes_reach_the_cards(deck, 
     asks(deck, "api", "@@ask make@@")
     native.see("api Needs Input", "◆ 1 needs you")
 
-    native.press("Ctrl+b", ",", "Ctrl+u", "server", "Enter")
+    native.press("Ctrl+b", ",")
+    native.see("(rename-window)")
+    native.press("Ctrl+u", "server", "Enter")
     sidebar.see("1 server")
     native.press("Ctrl+b", "c")
     sidebar.see("3 agents", "No agent")

@@ -14,7 +14,7 @@ def running(deck, word):
     found = []
     for process in deck.own_processes():
         with suppress(psutil.Error):
-            if process.name() != "sh" and any(word in part for part in process.cmdline()[:7]):
+            if process.name() != "sh" and any(word in part for part in process.cmdline()[:9]):
                 found.append(process)
     return found
 
@@ -49,7 +49,7 @@ def test_detach_keeps_the_agents_and_the_selection_and_stop_ends_them(deck, tui,
     terminal.see("Stop 2 agents?")
     terminal.press("j", "Enter")
     left_sane(terminal)
-    until(lambda: not processes.runs(agent) and not running(deck, "serve"))
+    until(lambda: not processes.runs(agent) and not running(deck, "--lock"))
 
 
 def test_whatever_crashes_comes_back(deck, tui, panes, each_tmux):
@@ -57,7 +57,11 @@ def test_whatever_crashes_comes_back(deck, tui, panes, each_tmux):
     terminal = tui()
     terminal.press("2", "draft")
     terminal.see("draft")
-    deck.until(lambda: any("2" in str(value["value"]) for value in deck.table("values") if value["id"] == "selection"))
+    deck.until(
+        lambda: any(
+            "2" in str(value["value"]) for value in deck.table("values") if value["id"] == "selection"
+        )
+    )
 
     [sidebar] = running(deck, "dad.tui.sidebar")
     sidebar.kill()
@@ -65,8 +69,8 @@ def test_whatever_crashes_comes_back(deck, tui, panes, each_tmux):
 
     [view] = (name for name in deck.tmux("ls", "-F", "#S").split() if name.startswith("_v"))
     deck.tmux("kill-session", "-t", view)
-    deck.keys("two", "-again")
-    terminal.see("draft-again")
+    deck.keys("two", " again")
+    terminal.see("draft again")
 
     deck.kill_daemon()
     deck.call("agent.rename", agent="one", name="uno")
@@ -113,7 +117,7 @@ def test_colours_follow_the_terminal(deck, tui, panes):
     plain.press("Ctrl+c")
     plain.see("Detach")
     assert "38;" not in plain.ansi() and "48;" not in plain.ansi()
-    assert plain.style_of("Detach").reverse and not plain.style_of("Stop").reverse
+    assert plain.style_of("Detach").underline and not plain.style_of("Stop").underline
 
 
 def test_it_refuses_where_it_cannot_run(deck):

@@ -33,9 +33,21 @@ def test_an_agent_receives_the_bytes_that_were_typed(deck, tui, each_tmux):
     assert len(pasted.encode()) > 50_000
     expected = ""
     for key, sent in {
-        **{"Shift+Enter": "\x1b[13;2u", "Shift+Tab": "\x1b[Z", "Esc": "\x1b", "Enter": "\r", "j?é": "j?é"},
-        **{"Ctrl+b": "\x02", "Ctrl+w": "\x17", "Ctrl+z": "\x1a", "Ctrl+l": "\x0c", "Ctrl+e": "\x05"},
-        **{"Ctrl+c": "\x03", "Ctrl+p": "\x10", "PageUp": "\x1b[5~", "Tab": "\t", "Up": "\x1b[A"},
+        "Shift+Enter": "\x1b[13;2u",
+        "Shift+Tab": "\x1b[Z",
+        "Esc": "\x1b",
+        "Enter": "\r",
+        "j?é": "j?é",
+        "Ctrl+b": "\x02",
+        "Ctrl+w": "\x17",
+        "Ctrl+z": "\x1a",
+        "Ctrl+l": "\x0c",
+        "Ctrl+e": "\x05",
+        "Ctrl+c": "\x03",
+        "Ctrl+p": "\x10",
+        "PageUp": "\x1b[5~",
+        "Tab": "\t",
+        "Up": "\x1b[A",
         f"\x1b[200~{pasted}\x1b[201~": f"\x1b[200~{pasted}\x1b[201~",
     }.items():
         terminal.press(key)
@@ -63,7 +75,11 @@ def test_selecting_and_typing(deck, tui, panes, each_tmux):
     terminal.see(" COMMAND ")
     terminal.press("k", "k", "Ctrl+d", "typed ahead")
     terminal.see("▸ 1 one", "typed ahead", " TYPING ")
-    assert [deck.screen(name).split("\n")[1:] for name in ("one", "two", "three")] == [["typed ahead"], ["jky"], []]
+    assert [deck.screen(name).split("\n")[1:] for name in ("one", "two", "three")] == [
+        ["typed ahead"],
+        ["jky"],
+        [],
+    ]
 
 
 def test_tabs_and_the_orchestration_split(deck, tui, panes):

@@ -49,7 +49,7 @@ def test_the_wheel_scrolls_and_a_drag_copies(deck, tui, panes, each_tmux):
     terminal.see("row-200-")
     terminal.wheel("5 a3", 9)
     terminal.see("↑ 5 more", "20 a18", "row-200-")
-    terminal.drag("row-190-", 7)
+    terminal.drag("row-190-")
     terminal.until(lambda: terminal.clipboard.startswith("row-190"))
     terminal.press("Ctrl+d", "j")
     terminal.see("▸ 2 a0", "pane-a0")

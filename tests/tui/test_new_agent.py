@@ -25,7 +25,8 @@ def test_the_picker(deck, tui):
     terminal.press("Ctrl+n", "/", "/no/such", "Enter")
     terminal.see("Cannot open /no/such")
     terminal.press("Esc")
-    terminal.press("/", "bet") if terminal.see_no(" /no/such  ") else None
+    terminal.see_no("  /no/such  ")
+    terminal.press("/", "bet")
     terminal.see("../", "Beta/", without=["alpha/"])
     terminal.press("Esc")
     terminal.see("alpha/", without=[".hidden"])
@@ -52,7 +53,9 @@ def test_the_form_starts_an_agent_and_then_a_team(deck, tui):
     terminal.press("Up", "Enter", "l", "h", "Left", "Right", "Right", "Enter", "crew", "Enter")
     terminal.see("crew ×", "▸ 1 orchestrator", "3 reviewer", " TYPING ")
     deck.wait("orchestrator", "coder")
-    terminal.press("@@delegate coder Fix the parser %%until go%% %%report **Fixed** in `parse.py`%%@@", "Enter")
+    terminal.press(
+        "@@delegate coder Fix the parser %%until go%% %%report **Fixed** in `parse.py`%%@@", "Enter"
+    )
     terminal.see("» Fix the parser")
     (deck.project / "go").touch()
     deck.prompt_with("orchestrator", "coder")
