@@ -39,6 +39,7 @@ class ListTasks(Method[list[Task]]):
 
     method = "task.list"
     run: str = ""
+    limit: int = Field(1000, description="The newest so many of each run.")
 
 
 class ReviveRole(Method[Agent]):

@@ -29,7 +29,12 @@ COMMANDS = {
         "team": "team runs security-check",
     },
     "Elsewhere": {"schedule": "schedule", "remote": "remote connect cp", "web": "web"},
-    "Other programs": {"hooks": "hooks orchestrator", "wrap": "wrap agent-event get-seed", "hook": "hook"},
+    "Other programs": {
+        "hooks": "hooks orchestrator",
+        "wrap": "wrap agent-event get-seed",
+        "hook": "hook",
+        "confine": "confine",
+    },
     "The deck": {"config": "config", "daemon": "daemon snapshot", "journal": "events", "service": "service"},
 }
 MODULES = {

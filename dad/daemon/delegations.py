@@ -225,7 +225,7 @@ def _report_is_seen(tx: Transaction, old: Agent | None, new: Agent | None) -> No
 
 @serves(ListTasks)
 async def list_tasks(deck: Deck, call: ListTasks) -> list[Task]:
-    if call.run and (closed := deck.history(TASKS, call.run)):
+    if call.run and (closed := deck.history(TASKS, call.run, call.limit)):
         return closed
     chosen = [runs.find(deck, call.run)] if call.run else deck[RUNS].values()
-    return [task for run in chosen for task in deck.history(TASKS, run.id)]
+    return [task for run in chosen for task in deck.history(TASKS, run.id, call.limit)]

@@ -103,7 +103,8 @@ class Terminal:
                     f"  {DIM}{'esc to interrupt' if self.busy else 'scripted agent, no model'}{PLAIN}",
                 ]
             room = max(height - len(foot) - 1, 0)
-            rows = [*rows[max(len(rows) - room, 0) :], *[""] * (room - len(rows) + 1), *foot][-height:]
+            rows = rows[max(len(rows) - room, 0) :]
+            rows = [*rows, *[""] * (room - len(rows) + 1), *foot][-height:]
             os.write(1, ("\x1b[H" + "\r\n".join(f"\x1b[2K{row}" for row in rows)).encode(errors="replace"))
 
 
@@ -113,7 +114,10 @@ class Agent:
         with open(f"{plugin}/hooks/hooks.json") as file:
             self.hook = json.load(file)["hooks"]["Stop"][0]["hooks"][0]["command"]
         self.session = option("--resume") or os.urandom(8).hex()
-        self.transcript = f"{os.path.dirname(plugin)}/scripted-{self.session}.jsonl"
+        folder = next(
+            each for each in (os.path.dirname(plugin), os.environ["HOME"]) if os.access(each, os.W_OK)
+        )
+        self.transcript = f"{folder}/scripted-{self.session}.jsonl"
         self.terminal = Terminal()
         self.prompts: SimpleQueue[str] = SimpleQueue()
         self.answers: SimpleQueue[bool] = SimpleQueue()

@@ -27,6 +27,9 @@ PANE_FIELDS = (
     "#{pane_id} #{window_id} #{pane_pid} #{pane_dead} #{pane_dead_status} #{pane_dead_signal} #{@dad_agent} "
     "#{@dad_launch} " + RENAMED + " #{@dad_run} #{session_name} #{pane_current_command} #{window_name}"
 ).replace(" ", "\t")
+GLANCED = (
+    "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{@draft} #{pane_tty} #{pane_current_command} #{pane_title}"
+).replace(" ", "\t")
 # tmux checks this once a second and says when it changes, which covers whatever has no notification.
 WATCHED = "#{S:#{W:#{P:#{pane_id}#{pane_dead}#{pane_current_command}}}}"
 CHANGES = ("%subscription-changed", "%unlinked-window", "%window-", "%sessions-changed")
@@ -234,14 +237,12 @@ class DeckServer:
         return json.loads(stored) if stored else None
 
     async def glance(self, pane: str) -> Glance:
-        fields = "#{cursor_x} #{cursor_y} #{cursor_flag} #{@draft} #{pane_tty} #{pane_current_command} #{pane_title}"
         *rows, state = await self.run(
-            ["capture-pane", "-p", "-e", "-t", pane], ["display", "-p", "-t", pane, fields.replace(" ", "\t")]
+            ["capture-pane", "-p", "-e", "-t", pane], ["display", "-p", "-t", pane, GLANCED]
         )
-        x, y, visible, touched, tty, program, title = state.split("\t", 6)
-        return Glance(
-            Screen(tuple(rows), title, (int(x), int(y)), visible == "1"), bool(touched), program, tty
-        )
+        x, y, visible, width, touched, tty, program, title = state.split("\t", 7)
+        screen = Screen(tuple(rows), title, (int(x), int(y)), visible == "1", int(width))
+        return Glance(screen, bool(touched), program, tty)
 
     async def capture(self, pane: str) -> Screen:
         return (await self.glance(pane)).screen
