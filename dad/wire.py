@@ -48,11 +48,11 @@ def _exchange(path: str, request: bytes, timeout: float | None) -> bytes:
         connection.connect(path)
         connection.sendall(request)
         chunks = [b""]
-        while not chunks[-1].endswith(b"\n"):
+        while b"\n" not in chunks[-1]:
             chunks.append(connection.recv(1 << 20))
             if not chunks[-1]:
                 raise ConnectionResetError(0, "Connection closed")
-        return b"".join(chunks)
+        return b"".join(chunks).partition(b"\n")[0]
     finally:
         connection.close()
 

@@ -35,7 +35,18 @@ COMMANDS = {
         "hook": "hook",
         "confine": "confine",
     },
-    "The deck": {"config": "config", "daemon": "daemon snapshot", "journal": "events", "service": "service"},
+    "The deck": {
+        "config": "config",
+        "daemon": "daemon snapshot",
+        "journal": "events",
+        "doctor": "doctor",
+        "logs": "logs",
+        "watch": "watch",
+        "docs": "docs",
+        "mcp": "mcp",
+        "completion": "completion",
+        "service": "service",
+    },
 }
 MODULES = {
     name: module for group in COMMANDS.values() for module, names in group.items() for name in names.split()

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -32,13 +33,13 @@ def team(deck, model):  # noqa: F811
     context = ".dot-agent-deck/orchestrator-context.md"
 
     def work(found):
-        ack = re.search(r"`(\S+ ack d-\w+)`", (deck.project / found[1]).read_text())[1]
-        pause = (
-            "%%bash until test -e go; do sleep 0.1; done%%"
-            if "slowly" in (deck.project / found[1]).read_text()
-            else ""
+        file, role = found.groups()
+        task = (deck.project / file).read_text()
+        ack = re.search(r"`(\S+ ack d-\w+)`", task)[1]
+        pause = "%%bash until test -e go; do sleep 0.1; done%%" if "slowly" in task else ""
+        return (
+            read(deck, file) + f"%%bash {ack}%%{pause}" + taught(deck, file, "work-done", f"{role}: {TEXT}")
         )
-        return f"{read(deck, found[1])}%%bash {ack}%%{pause}{taught(deck, found[1], 'work-done', f'{found[2]}: {TEXT}')}"
 
     model.on(r"(\S+worker-task-(\w+)\.md)", work)
     model.on(r"Please (.*)", lambda found: taught(deck, context, "delegate", found[1], "coder"))
@@ -125,8 +126,13 @@ def test_a_draft_and_a_trust_dialog_are_left_to_the_person(deck, team):
     deck.run("new", "--name", "api", "--dir", elsewhere, "--prompt", "first", "--", "claude")
     deck.wait("api", until="WaitingForInput")
     deck.send("api", "second")
-    deck.until(lambda: deck.keys("api", "Down") or re.search(r"❯.*Yes", deck.screen("api")))
-    deck.keys("api", "Enter")
+
+    def trusted():  # It ignores keys that come too soon.
+        if "Trust this folder" not in (screen := deck.screen("api")):
+            return True
+        return deck.keys("api", "Enter" if re.search(r"❯.*Yes", screen) else "Down") or time.sleep(0.5)
+
+    deck.until(trusted)
     deck.wait("api")
     deck.keys("api", "half a thought")
     deck.until(lambda: "half a thought" in deck.screen("api"))

@@ -4,6 +4,8 @@ import os
 import resource
 import signal
 import sqlite3
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -257,3 +259,40 @@ def test_a_database_from_a_newer_dad_is_left_alone(deck):
         database.execute("PRAGMA user_version = 999")
     database.close()
     assert "written by a newer dad" in deck.run("ls", check=False).stderr
+
+
+def test_a_sleep_or_a_change_of_time_fires_no_report(deck):
+    # The daemon's wall clock jumps by as much as this file says, and its monotonic clock does not.
+    (shift := deck.root / "shift").write_text("0")
+    clock = (
+        f"import time; real = time.time; time.time = lambda: real() + float(open({str(shift)!r}).read() or 0)"
+    )
+    serve = f"{clock}; from dad.cli.main import main; main()"
+    daemon = subprocess.Popen([sys.executable, "-c", serve, "daemon", "serve"], env=deck.env)
+    deck.daemon_pid()
+    deck.up()
+    delegate(deck, "@@until go@@")
+    delegate(deck, "@@say forgot@@", "reviewer")
+    deck.wait("reviewer")
+    (deck.root / "later").write_text(str(8 * 86400))
+    (deck.root / "later").replace(shift)
+    deck.until(lambda: any(entry["kind"] == "clock" for entry in deck.call("journal.read")))
+    deck.run("send", "orchestrator", "awake?", "--wait")
+    assert deck.prompts("orchestrator")[1:] == ["awake?"]
+    assert [task["state"] for task in deck.call("task.list")] == ["working", "working"]
+    daemon.kill()
+    daemon.wait()
+
+
+def test_the_time_out_report_is_sent_when_its_stored_deadline_has_passed(deck):
+    deck.up(f"worker_response_timeout_minutes = 1\n{TEAM}")
+    delegate(deck, "@@until never@@")
+    deck.wait("coder", until="Working")
+    with Away(deck):
+        with sqlite3.connect(deck.state / "deck.db") as database:
+            aged = "json_set(CAST(data AS TEXT), '$.delivered_at', unixepoch() - 61)"
+            database.execute(f"UPDATE records SET data = {aged} WHERE kind = 'tasks'")
+        database.close()
+    assert "last active" in deck.prompt_with(
+        "orchestrator", "A delegated worker has not responded with work-done"
+    )
