@@ -149,7 +149,7 @@ def _arguments(options: Options, keys: HostKeys) -> dict[str, Any]:
         "family": {"inet": socket.AF_INET, "inet6": socket.AF_INET6}.get(options["addressfamily"], 0),
         "local_addr": (options["bindaddress"], 0) if options["bindaddress"] else None,
         "known_hosts": (keys.trusted, keys.authorities, keys.revoked),
-        "server_host_key_algs": () if keys.certified else "-*-cert-*",
+        "server_host_key_algs": () if keys.certified else "-*-cert*",
         "host_key_alias": options["hostkeyalias"] or None,
         "x509_trusted_certs": None,
         "encryption_algs": CIPHERS,

@@ -32,7 +32,7 @@ def test_type_resize_lose_the_link_come_back_and_detach(laptop):
     screen = Screen(laptop, DAD, "connect")
 
     def converse(words):
-        screen.see("❯")
+        screen.see("❯", "COMMAND")
         screen.press("Enter")
         screen.press(f"@@say {words}@@", "Enter")
         box.prompt_with("api", words)
@@ -48,9 +48,9 @@ def test_type_resize_lose_the_link_come_back_and_detach(laptop):
     gate.wire.mend()
     converse("back")
 
-    screen.press("C-d")
+    screen.press("Ctrl+d")
     screen.see("COMMAND")
-    screen.press("C-c")
+    screen.press("Ctrl+c")
     screen.see("Detach")
     screen.press("Enter")
     screen.ends(0)
@@ -67,7 +67,7 @@ def test_the_exit_status_is_the_remotes(laptop, script, status):
     screen = Screen(laptop, DAD, "connect", "box")
     screen.ends(status)
     assert box.wire.connections == 1
-    assert status != 7 or "30000\nstatus" in screen.text()
+    assert status != 7 or "30000\n[exit" in screen.text
 
 
 def test_giving_up(laptop):
@@ -76,7 +76,7 @@ def test_giving_up(laptop):
     screen.see("ready")
     box.wire.cut()
     screen.see("reconnecting")
-    screen.press("C-c")
+    screen.press("Ctrl+c")
     screen.ends(255)
 
 
@@ -84,7 +84,7 @@ def test_a_signal_restores_the_terminal(laptop):
     stand_in(laptop.remote("box"), FULL_SCREEN)
     screen = Screen(laptop, DAD, "connect", "box")
     screen.see("ready")
-    [connect] = psutil.Process(int(screen.format("#{pane_pid}"))).children()
+    [_, connect] = psutil.Process(int(screen.format("#{pane_pid}"))).children(recursive=True)
     connect.send_signal(signal.SIGTERM)
     screen.ends(255)
 
@@ -99,7 +99,7 @@ def test_a_silent_link_is_noticed_as_after_sleep(laptop):
     box.wire.mend()
     until(lambda: screen.format("#{alternate_on}") == "1")
     screen.press("Enter")
-    screen.see("status 0")
+    screen.see("[exit 0]")
 
 
 def test_questions_are_asked_once_and_a_changed_key_ends_it(laptop):
@@ -114,7 +114,7 @@ def test_questions_are_asked_once_and_a_changed_key_ends_it(laptop):
     screen.see("ready")
     box.wire.cut()
     screen.see("reconnecting")
-    assert "sesame" not in screen.text()
+    assert "sesame" not in screen.text
     box.wire.mend()
     screen.see("ready")
     box.change_key()

@@ -8,7 +8,7 @@ import pytest
 
 from dad import paths, wire
 from dad.errors import DadError
-from tests.harness import until
+from tests.harness import DAD, until
 from tests.remote.screen import Screen
 
 
