@@ -135,5 +135,7 @@ class Terminal:
         return re.sub(rb"\x1b\].*?(\x07|\x1b\\)", b"", self.output.read_bytes()).count(b"\x07")
 
     def close(self):
-        subprocess.run(["tmux", "-S", f"{self.folder.name}/socket", "kill-server"], capture_output=True)
+        subprocess.run(
+            ["tmux", "-S", f"{self.folder.name}/socket", "kill-server"], env=self.env, capture_output=True
+        )
         self.folder.cleanup()

@@ -40,7 +40,7 @@ class Stage:
         self.control, self.views = control, views
         self.size = self.sidebar_size = (0, 0)
         self.panes: list[str] = []  # The tiles'.
-        self.focus = SIDEBAR
+        self._focus, self._overtaken = SIDEBAR, False
         self.typed_ahead: list[list[str]] = []  # Arguments for `send`: keys that beat the focus to the tile.
         self._stale: list[str] = []
         self._bar = ""
@@ -84,12 +84,15 @@ class Stage:
     def resized(self, width: int, height: int) -> None:
         self.size, self._layout = (width, height), None
 
+    def refocused(self) -> None:
+        """The user has moved the focus. A scene that is being shown is older than that, and must not undo it."""
+        self._focus, self._overtaken = "", True
+
     async def show(self, scene: Scene, staged: bool) -> None:
         """Until it is `staged`, nothing is known of the deck, and the panes stay as they are."""
-        layout, before = scene.layout, self._scene
-        await self.views.show(
-            [tile.window for tile in scene.tiles], layout.stage.width, layout.stage.height - 1
-        )
+        layout, before, self._overtaken = scene.layout, self._scene, False
+        room = layout.stage.width, layout.stage.height - 1
+        await self.views.show([tile.window for tile in scene.tiles], *room)
         if scene.current is not None and (pane := scene.tiles[scene.current].pane):
             await self.views.select(pane)
         moved = layout != self._layout
@@ -97,9 +100,9 @@ class Stage:
             await self._arrange(layout)
         commands = self._labels(scene) + self._locks(scene)
         focus = self.panes[scene.current] if scene.typing and scene.current is not None else SIDEBAR
-        if focus != self.focus:
+        if focus != self._focus and not self._overtaken:
             commands.append(["select-pane", "-t", focus])
-            self.focus = focus
+            self._focus = focus
         if focus != SIDEBAR:
             commands += [["send", "-t", focus, *keys] for keys in self.typed_ahead]
             self.typed_ahead = []
@@ -111,6 +114,7 @@ class Stage:
         if moved or not before or scene.buttons != before.buttons:
             with open(self._bar, "w", encoding="utf-8") as bar:
                 bar.write(f"\x1b[?25l\x1b[?7l\x1b[H\x1b[2K{scene.buttons}")
+        await self.views.tidy(layout.tiles, *room)
         self._scene = scene
         size = (
             (layout.width, layout.height - 1) if scene.covered else (layout.sidebar.width, layout.height - 3)
@@ -133,9 +137,8 @@ class Stage:
             listed = await self.control.run(["list-panes", "-t", SESSION, "-F", "#{pane_id}"])
             self.panes = [pane for pane in listed if pane not in (SIDEBAR, BAR)]
         self._layout = layout
-        if self.focus not in listed:
-            self.focus = ""
-        await self.views.drop(layout.tiles)
+        if self._focus not in listed:
+            self._focus = ""
 
     def _labels(self, scene: Scene) -> list[list[str]]:
         """Setting any option repaints the whole terminal, so only those that changed are set."""

@@ -27,6 +27,7 @@ class Views:
         self._frame = frame
         self._control: Control | None = None
         self._linked: dict[int, str] = {}  # The window of each view that is known to exist.
+        self._cramped: set[str] = set()
 
     def _session(self, tile: int) -> str:
         return f"_v{self._frame}-{tile}"
@@ -53,11 +54,20 @@ class Views:
                     await self._link(f"={self._session(tile)}:{LINK}", window)
                     self._linked[tile] = window
 
-    async def drop(self, kept: int) -> None:
-        for tile in [tile for tile in self._linked if tile >= kept]:
+    async def tidy(self, tiles: int, width: int, height: int) -> None:
+        """End the spare views. A window that has left its tile gets its size back, or its agent would stay cramped."""
+        for tile in [tile for tile in self._linked if tile >= tiles]:
             del self._linked[tile]
             with suppress(TmuxError):
                 await self._run(["kill-session", "-t", f"={self._session(tile)}"])
+        shown = set(self._linked.values()) - {""}
+        released, self._cramped = self._cramped - shown, shown if tiles > 1 else set()
+        for window in released:
+            with suppress(TmuxError):
+                size = ["-x", str(width), "-y", str(height)]
+                await self._run(
+                    ["resize-window", "-t", window, *size], ["set", "-wu", "-t", window, "window-size"]
+                )
 
     async def _create(self, name: str, width: int, height: int) -> None:
         await self._attempt(  # It may have outlived a sidebar or a stage.

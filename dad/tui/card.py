@@ -77,26 +77,29 @@ class Card(NamedTuple):
             return lines
         return [tuple((text, "faint") for text, _ in line) for line in lines]
 
+    @property
+    def _prompts(self) -> list[str]:
+        """Without dad's own hand-offs: a task's title says more than the line that points at its file."""
+        return [text for text in self.agent.prompts if not (self.agent.run and ".dot-agent-deck/" in text)]
+
     def _box(self, room: int, size: Density) -> list[Line]:
         agent, inside = self.agent, room - 4
         alarmed = agent.status in ALARMS
         edge = "accent" if self.selected else look(agent).tone if alarmed else "faint"
-        prompts = [_marked("›", text, "") for text in agent.prompts[-size.prompts :]]
+        prompts = [_marked("›", text, "") for text in self._prompts[-size.prompts :]]
         tools = [_tool(text) for text in agent.tools[-size.tools :]]
         if agent.status == "Idle" and agent.last_message:
             reply = wrap(one_line(agent.last_message), inside - 2, min(size.tools, 2))
             tools = [
                 ((" " if row else "‹", "muted"), (f" {text}", "muted")) for row, text in enumerate(reply)
             ]
-        news = [*self._alarm(inside, 2 if size is COMPACT else 4), *self._notes(inside)]
+        news = [*self._alarm(inside, 2 if size is COMPACT else 4), *self._notes(inside, 2)]
         spare = max(size.height - 3 - len(news), 0)
-        if agent.id in self.board.index.tasks:
-            prompts = []  # The task's title says it better than the line that points at its file.
         prompts = prompts[-spare:] if spare else []
         tools = tools[len(prompts) - spare :] if spare > len(prompts) and not alarmed else []
         body = [self._place(inside), *prompts, *news, *tools]
         rule, side = ("─", edge), (" │", edge)
-        top = spread(*self._title(room - 2), room - 2, rule)
+        top = spread(*self._title(room - 2, rule), room - 2, rule)
         bottom = spread(*self._figures(room - 2), room - 2, rule)
         return [
             (("╭", edge), *top, ("╮", edge)),
@@ -107,32 +110,42 @@ class Card(NamedTuple):
     def _row(self, room: int) -> list[Line]:
         agent, inside = self.agent, room - 5
         edge: Span = ("▎", "accent") if self.selected else (" ", "")
-        doing = [_tool(text) for text in agent.tools[-1:] if agent.status == "Working"]
-        asked = [_marked("›", text, "muted") for text in agent.prompts[-1:]]
-        said = [*self._alarm(inside, 1), *self._notes(inside - 4), *doing, *asked, self._place(0)][0]
+        doing = [_tool(text)[1:] for text in agent.tools[-1:] if agent.status == "Working"]
+        replied = [_marked("‹", agent.last_message, "muted")] * bool(
+            agent.status == "Idle" and agent.last_message
+        )
+        asked = [_marked("›", text, "muted") for text in self._prompts[-1:]]
+        said = [
+            *self._alarm(inside, 1),
+            *self._notes(inside - 5, 1),
+            *doing,
+            *replied,
+            *asked,
+            self._place(0),
+        ][0]
         last = ((f" {age(self.now - (agent.active_at or agent.since))} ", "muted"),)
         return [
-            (edge, *spread(*self._title(room - 1), room - 1)),
-            (edge, ("   ", ""), *spread(said, last if agent.active_at or agent.since else (), room - 4)),
+            (edge, *spread(*self._title(room - 1, (" ", "")), room - 1)),
+            (edge, ("    ", ""), *spread(said, last if agent.active_at or agent.since else (), room - 5)),
         ]
 
-    def _title(self, room: int) -> tuple[Line, Line]:
+    def _title(self, room: int, fill: Span) -> tuple[Line, Line]:
         agent = self.agent
         mark, label, tone = look(agent)
         if agent.status in BUSY and self.board.reachable(agent):
             mark = "◐◓◑◒"[int(self.now * 2) % 4]
         name: Line = (
-            ("▸ " if self.selected else " ", "accent.bold"),
+            ("▸ ", "accent.bold") if self.selected else (f"{fill[0]} ", fill[1]),
             (f"{self.number} ", "accent" if self.selected else "muted"),
-            (one_line(agent.name) + " ", "accent.bold" if self.selected else "bold"),
+            (one_line(agent.name), "accent.bold" if self.selected else "bold"),
         )
         status: Line = ((f" {mark} {label} ", f"{tone}.bold" if agent.status in ALARMS else tone),)
         if width(name) + width(status) > room and room < 34:
-            status = ((status[0][0].replace("Needs ", "").removeprefix(" "), status[0][1]),)
+            status = ((status[0][0].replace("Needs ", ""), status[0][1]),)
         for extra in (agent.role if agent.role != agent.name else "", agent.kind):
             if extra and width(name) + len(extra) + 3 + width(status) <= room:
-                name += ((f"{one_line(extra)} ", "muted"),)
-        return name, status
+                name += ((f" {one_line(extra)}", "muted"),)
+        return name + ((" ", ""),) * (width(name + status) < room), status
 
     def _place(self, room: int) -> Line:
         agent = self.agent
@@ -163,14 +176,14 @@ class Card(NamedTuple):
         pairs = (((self.keys[name], "bold"), (f" {label}  ", "muted")) for name, label in offers)
         return tuple(span for pair in pairs if pair[0][0] for span in pair)
 
-    def _notes(self, room: int) -> list[Line]:
+    def _notes(self, room: int, most: int) -> list[Line]:
         agent, index = self.agent, self.board.index
         lines = []
         if waiting := index.waiting.get(agent.id):
             held = next((message for message in waiting if message.state == "held"), None)
             why = f" held: {held.reason}" if held else " queued"
             tone = "yellow" if held else "muted"
-            parts = wrap(one_line(f"{len(waiting)}{why}"), room - 2, 2)
+            parts = wrap(one_line(f"{len(waiting)}{why}"), room - 2, most)
             lines += [_marked(" " if row else "▲", part, tone, tone) for row, part in enumerate(parts)]
         if task := index.tasks.get(agent.id):
             held_for = ((f" {age(self.now - (task.delivered_at or task.created_at))}", "muted"),)

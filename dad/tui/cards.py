@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 HOST_TONES = {"online": "green", "slow": "yellow", "offline": "red"}
 LOGO = (
-    "     ▄▄             ▄▄",
+    "     ▄▄              ▄▄",
     " ▄▄▄▄██  ▄▄▄▄▄   ▄▄▄▄██",
     "██   ██  ▄▄▄▄██ ██   ██",
     "▀█▄▄▄██ ▀█▄▄▄██ ▀█▄▄▄██",

@@ -58,7 +58,7 @@ class Dialog(Screen[Result | None]):
         }
         Input:focus { background: $block-cursor-background; background-tint: transparent; }
         Input > .input--placeholder { color: $muted; text-style: none; }
-        Input > .input--cursor { color: $foreground; background: $surface; text-style: reverse; }
+        Input > .input--cursor { color: $surface; background: $foreground; text-style: underline; }
         * { scrollbar-size-vertical: 1; }
     }
     """

@@ -19,6 +19,7 @@ from dad.tui.scene import short_path
 from dad.tui.spans import one_line, printable
 
 RECENT_KEPT = 10
+FIELD_WIDTH = 59
 
 
 class Modes(Static, can_focus=True):
@@ -35,13 +36,15 @@ class Modes(Static, can_focus=True):
 
     def show(self, at: int) -> None:
         self.at = at
-        chips = [
-            Content(f" {one_line(mode['label'])} ".replace(" ", "\xa0"))
-            .stylize("bold reverse $primary" if index == at else "$muted")
-            .stylize(Style.from_meta({"mode": index}))
-            for index, mode in enumerate(self.modes)
-        ]
-        self.update(Content(" ").join(chips))
+        rows = [Content()]
+        for index, mode in enumerate(self.modes):
+            chip = Content.styled(
+                f" {one_line(mode['label'])} ", "bold reverse $primary" if index == at else "$muted"
+            )
+            if rows[-1] and rows[-1].cell_length + chip.cell_length > FIELD_WIDTH:
+                rows.append(Content())
+            rows[-1] += chip.stylize(Style.from_meta({"mode": index}))
+        self.update(Content("\n").join(rows))
         self.post_message(self.Changed())
 
     def action_step(self, by: int) -> None:

@@ -35,12 +35,12 @@ class Help(Dialog[None]):
     Help.-narrow #columns Static { margin-bottom: 1; }
     Help #problems { color: $warning; margin: 0 1 1 1; }
     """
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (104, "-wide")]  # noqa: RUF012 (Textual declares it so)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "cancel")]
     HINTS = (("↑↓", "Scroll", "page"), ("Esc", "Close", "cancel"))
     heading = "Keys"
 
     def body(self) -> ComposeResult:
+        self.set_class(self.app.stage.size[0] < 104, "-narrow")
         with VerticalScroll():
             if problems := self.app.keymap.problems:
                 yield Static(printable("\n".join(problems)), markup=False, id="problems")

@@ -14,7 +14,6 @@ from textual.app import App
 from textual.message_pump import MessagePump
 
 from dad.config.keybindings import BY_NAME, normalise
-from dad.tmux.frame import SIDEBAR
 from dad.tmux.frame_keys import LEAVE_THE_PANE, MARK, tmux_names
 from dad.tui.scene import under
 
@@ -89,7 +88,8 @@ class Keyboard:
             stage.views.forget()
             app.view.borrowed = {}
         elif what == "focus":
-            stage.focus, app.view.typing = words[0], False
+            stage.refocused()
+            app.view.typing = False
             tiles = dict(zip(stage.panes, app.director.on_stage(), strict=False))
             if agent := tiles.get(words[0]):
                 app.commands.end_prompt()
@@ -100,7 +100,7 @@ class Keyboard:
         elif what in ("key", "do"):
             self._deaf_until, app.view.notice = 0, ()
             if words[0] in LEAVE_THE_PANE:
-                stage.focus = SIDEBAR
+                stage.refocused()
             if not modal or words[0] == "quit":
                 app.perform(words[0])
         elif len(app.screen_stack) == 1:

@@ -17,7 +17,7 @@ class Prompt(Input):
         color: $foreground; background: $surface; background-tint: transparent;
         border: round $primary; border-title-style: bold; border-subtitle-color: $muted;
     }
-    Home Prompt > .input--cursor { color: $foreground; background: $surface; text-style: reverse; }
+    Home Prompt > .input--cursor { color: $surface; background: $foreground; text-style: underline; }
     """
     SCOPED_CSS = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel")]

@@ -110,7 +110,7 @@ class Director(NamedTuple):
             return Tile("", "", "", locked=True)
         view, selected = self.view, agent is self.board.selected
         locked = self.locked and not agent.lead and agent.status != "WaitingForInput"
-        tone = "muted" if not selected else "accent.chip" if view.typing else "bold"
+        tone = "muted" if not selected else "green.bold" if view.typing else "bold"
         left: Line = ((f" {'▸ ' * (selected and view.tiled)}{one_line(agent.name)} ", tone),)
         left += ((" [Z] ", "yellow.bold"),) * self.zoomed + ((" locked ", "yellow"),) * locked
         if self.layout.columns == 1 or view.tiled or agent.status == "Exited":

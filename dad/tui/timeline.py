@@ -29,6 +29,7 @@ class Timeline(Dialog[None]):
         border-title-style: bold;
     }
     Timeline Markdown { padding: 1 1 0 1; color: $foreground; background: $surface; }
+    Timeline #box MarkdownHeader { margin: 0 0 1 0; content-align: left top; color: $primary; text-style: bold; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q,t", "cancel"),
@@ -93,7 +94,7 @@ class Timeline(Dialog[None]):
             (one_line(task.role).ljust(max(len(each.role) for each in self.tasks) + 2), "bold"),
             (one_line(task.title), ""),
         )
-        right = ((f"  {mark} {task.state}", tone), (f"{took:>4}", "muted"))
+        right = ((f"  {mark} {task.state:<7}", tone), (f"{took:>4}", "muted"))
         return self.text(spread(left, right, max(self.pane.size.width - 3, 20)))
 
     def on_option_list_option_highlighted(self) -> None:
@@ -111,7 +112,9 @@ class Timeline(Dialog[None]):
             text = str(error)
         if self.reading == key and self.is_attached:
             title = f"Report from {task.role}" if noun == "report" else f"Task for {task.role}"
-            self.pane.border_title = Content(one_line(f"{title} — {task.reason}" if task.reason else title))
+            self.pane.border_title = Content(
+                f" {one_line(f'{title} — {task.reason}' if task.reason else title)} "
+            )
             rest = f"\n\n*{len(text) - LONGEST:,} more characters are in its file.*" * (len(text) > LONGEST)
             await self.page.update(printable(text[:LONGEST]) + rest)
             self.pane.scroll_home()

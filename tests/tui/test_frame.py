@@ -93,7 +93,7 @@ def test_the_rest_of_a_sentence_is_not_taken_for_commands(deck, tui, panes):
     terminal.press("jr")
     terminal.press("Ctrl+t")
     terminal.see("pane-two", "pane-three", "▸ 1 two", " COMMAND ", without=["Enter · Esc"])
-    assert deck.screen("two") == "pane-two"
+    assert deck.screen("two").strip() == "pane-two"
 
 
 def test_two_terminals_one_of_them_inside_the_users_tmux(deck, tui, panes):

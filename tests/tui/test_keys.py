@@ -75,7 +75,7 @@ def test_selecting_and_typing(deck, tui, panes, each_tmux):
     terminal.see(" COMMAND ")
     terminal.press("k", "k", "Ctrl+d", "typed ahead")
     terminal.see("▸ 1 one", "typed ahead", " TYPING ")
-    assert [deck.screen(name).split("\n")[1:] for name in ("one", "two", "three")] == [
+    assert [deck.screen(name).strip().split("\n")[1:] for name in ("one", "two", "three")] == [
         ["typed ahead"],
         ["jky"],
         [],
@@ -130,7 +130,7 @@ def test_tiles_zoom_and_resizing(deck, tui, panes, each_tmux):
     terminal.see("▸ 3 three", " TYPING ")
     terminal.press("tiled", "Ctrl+t")
     terminal.see("pane-three", "tiled", " TYPING ", without=["pane-one"])
-    terminal.until(lambda: size("three") == "79x32")
+    terminal.until(lambda: size("three") == size("two") == "79x32")
     terminal.press("Ctrl+d", "Ctrl+z")
     terminal.see("[Z]", without=["1 one"])
     terminal.until(lambda: size("three") == "118x32")
