@@ -34,4 +34,5 @@ class Keyboard:
     def __exit__(self, *_):
         self.client.terminate()
         self.client.wait()
+        self.reader.join()
         os.close(self.terminal)
