@@ -37,7 +37,10 @@ class Pty:
     def await_text(self, text):
         seen, give_up = b"", time.monotonic() + PATIENCE
         while text.encode() not in seen:
-            assert select.select([self.side], [], [], PATIENCE)[0] and time.monotonic() < give_up, (text, seen)
+            assert select.select([self.side], [], [], PATIENCE)[0] and time.monotonic() < give_up, (
+                text,
+                seen,
+            )
             seen = seen[-1000:] + os.read(self.side, 1 << 16)
 
     def rest(self, seconds):
@@ -49,21 +52,28 @@ class Pty:
         os.write(self.side, keys.encode())
 
     def time(self, cause, pause):
-        samples = []
-        for mark in itertools.islice(MARKS, SAMPLES):
-            self.rest(pause)
-            began = time.perf_counter()
-            cause(mark)
-            self.await_text(mark)
-            samples.append((time.perf_counter() - began) * 1000)
-        return statistics.median(samples), statistics.quantiles(samples, n=20)[-1]
+        mark = next(MARKS)
+        self.rest(pause)
+        began = time.perf_counter()
+        cause(mark)
+        self.await_text(mark)
+        return (time.perf_counter() - began) * 1000
+
+    def enter_first_agent(self):
+        self.await_text("COMMAND")
+        self.rest(2)
+        self.type("1")
+        self.await_text("TYPING")
+        self.rest(2)
 
 
 @contextmanager
 def terminal(laptop, *command):
     side, far = pty.openpty()
     fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
-    process = subprocess.Popen(command, env=laptop.env, cwd=laptop.project, preexec_fn=lambda: os.login_tty(far))
+    process = subprocess.Popen(
+        command, env=laptop.env, cwd=laptop.project, preexec_fn=lambda: os.login_tty(far)
+    )
     os.close(far)
     try:
         yield Pty(side)
@@ -117,35 +127,42 @@ def populate(laptop, round_trip):
     return hosts
 
 
-def echo(laptop, *command, keys=""):
-    with terminal(laptop, *command) as screen:
-        screen.await_text("listening")
-        screen.rest(2)
-        screen.type(keys)
-        screen.rest(1)
-        return screen.time(screen.type, 0.02)[0]
-
-
-def measure(laptop, round_trip):
-    hosts = populate(laptop, round_trip)
+def time_events(laptop, hosts, round_trip):
     shown, *others = (reporter(host, str(n + 1)) for n in range(AGENTS) for host in hosts)
-    print(f"Round trip {round_trip:g} ms, {HOSTS} hosts of {AGENTS} agents")
     with terminal(laptop, DAD) as screen, chatter(others):
         screen.await_text("listening")
-        median, p95 = screen.time(shown, 0.1)
+        samples = [screen.time(shown, 0.1) for _ in range(SAMPLES)]
+    median, p95 = statistics.median(samples), statistics.quantiles(samples, n=20)[-1]
     met = median <= MEDIAN_MS + round_trip and p95 <= P95_MS + round_trip
     target = f"{MEDIAN_MS + round_trip:g} and {P95_MS + round_trip:g}"
     print(f"  event to card: median {median:.1f} ms, p95 {p95:.1f} ms (target {target}: {verdict(met)})")
 
-    ssh = ["ssh", "-tF", laptop.ssh / "config", "-i", laptop.ssh / "id_ed25519"]
-    ssh += [f"-oUserKnownHostsFile={laptop.known_hosts}", "h0"]
-    floor = echo(laptop, *ssh, f"tmux -u -S {hosts[0].path(paths.tmux_socket)} attach -t {hosts[0].agent('1')['tmux_pane']}")
-    print(f"  key echo, ssh with tmux: {floor:.2f} ms")
-    for name, command in {"dad connect": [DAD, "connect", "h0"], "the stage": [DAD]}.items():
-        took = echo(laptop, *command, keys="1")
-        ratio = took / floor
-        print(f"  key echo, {name}: {took:.2f} ms, {ratio:.2f}x (target {ECHO_RATIO}: {verdict(ratio <= ECHO_RATIO)})")
 
+def time_keys(laptop, hosts):
+    """Each route goes to a host of its own, and they take turns, so that all meet the same load."""
+    ssh = ["ssh", "-tF", laptop.ssh / "config", "-i", laptop.ssh / "id_ed25519"]
+    attach = f"tmux -u -S {hosts[2].path(paths.tmux_socket)} attach -t {hosts[2].agent('1')['tmux_pane']}"
+    with (
+        terminal(laptop, *ssh, f"-oUserKnownHostsFile={laptop.known_hosts}", "h2", attach) as plain,
+        terminal(laptop, DAD, "connect", "h1") as connect,
+        terminal(laptop, DAD) as stage,
+    ):
+        connect.enter_first_agent()
+        stage.enter_first_agent()
+        plain.await_text("listening")
+        rounds = [[each.time(each.type, 0.01) for each in (plain, connect, stage)] for _ in range(SAMPLES)]
+    floor, *medians = map(statistics.median, zip(*rounds, strict=True))
+    print(f"  key echo, ssh with tmux: {floor:.2f} ms")
+    for name, took in zip(("dad connect", "the stage"), medians, strict=True):
+        met = verdict(took <= floor * ECHO_RATIO)
+        print(f"  key echo, {name}: {took:.2f} ms, {took / floor:.2f}x (target {ECHO_RATIO}: {met})")
+
+
+def measure(laptop, round_trip):
+    hosts = populate(laptop, round_trip)
+    print(f"Round trip {round_trip:g} ms, {HOSTS} hosts of {AGENTS} agents")
+    time_events(laptop, hosts, round_trip)
+    time_keys(laptop, hosts)
     daemon = psutil.Process(laptop.daemon_pid())
     print(f"  local daemon: {daemon.memory_info().rss >> 20} MB, {daemon.cpu_percent(10):.1f}% CPU when idle")
 

@@ -245,3 +245,25 @@ def test_the_list_of_hosts_over_the_api(laptop):
         laptop.call("host.add", name="stranger", target="stranger")
     laptop.call("host.remove", name="box")
     assert laptop.call("host.list") == []
+
+
+def test_the_sidebar_starts_shows_and_types_into_a_remote_agent(laptop):
+    box = laptop.remote("box")
+    (laptop.config / "config.toml").write_text('default_command = "dad-scripted"')
+    screen = Screen(laptop, DAD)
+    screen.see("─ box ─", "stopped")
+    screen.press("Ctrl+n")
+    screen.see("Choose a directory")
+    screen.press("Tab")
+    screen.see(f"{box.root.name}/home")
+    screen.press("Space")
+    screen.see("dad-scripted")
+    screen.press("Enter")
+    screen.see("online", "This is a scripted agent", "TYPING")
+    screen.press("@@ask touch approved@@", "Enter")
+    screen.see("Needs you 1", "Do you want to proceed?")
+    assert [item["agent"] for item in laptop.json("inbox")] == ["box:1"]
+    screen.press("Ctrl+d")
+    screen.see("COMMAND")
+    screen.press("y")
+    box.until((box.home / "approved").exists)
