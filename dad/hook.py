@@ -12,6 +12,10 @@ import time
 PATIENCE_SECONDS = 0.5
 LONGEST_PAYLOAD = 2 << 20
 LONGEST_STRING = 1 << 16
+REQUEST = (
+    b'{"id":"%d","method":"event",'
+    b'"params":{"pane":"%s","token":"%s","kind":"%s","stamp":%d,"backup":%d,"payload":%s}}\n'
+)
 NOTHING_TO_SAY = b'"result":""}\n'
 
 
@@ -52,15 +56,15 @@ def spool(stamp: int, line: bytes) -> None:
     posix.rename(path, path + b".event")
 
 
-def forward(kind: str) -> None:
-    payload = sys.stdin.buffer.read()
+def forward(kind: str, payload: bytes, backup: bool) -> None:
     stamp = time.time_ns()
     if len(payload) > LONGEST_PAYLOAD:
         import json
 
         payload = json.dumps(trimmed(json.loads(payload))).encode()
-    line = b'{"id":"%d","method":"event","params":{"pane":"%s","token":"%s","kind":"%s","stamp":%d,"payload":%s}}\n' % (
-        stamp, variable(b"PANE_ID"), variable(b"PANE_CAPABILITY"), kind.encode(), stamp, payload.replace(b"\n", b" ")
+    line = REQUEST % (
+        stamp, variable(b"PANE_ID"), variable(b"PANE_CAPABILITY"), kind.encode(), stamp, backup,
+        payload.replace(b"\n", b" "),
     )  # fmt: skip
     reply = exchange(line)
     if reply in (b"", b"late") or b'"code":"storage"' in reply:
@@ -73,10 +77,11 @@ def forward(kind: str) -> None:
         sys.stdout.buffer.write(json.loads(reply).get("result", "").encode())
 
 
-def main(kind: str) -> None:
+def main(kind: str, backup: bool = False) -> None:
     try:
+        payload = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
         if variable(b"PANE_ID") and variable(b"SPOOL"):
-            forward(kind)
+            forward(kind, payload, backup)
     except Exception:
         pass
 

@@ -113,4 +113,5 @@ class Report(PaneMethod[str]):
     durable = False
     kind: str
     stamp: int  # Nanoseconds since the epoch; a repeat of an event has the same one.
+    backup: bool = False  # From a hook in the user's own settings, which dad's usually duplicates.
     payload: dict[str, Any]

@@ -1,17 +1,15 @@
 """The command that hooks installed by dot-agent-deck call."""
 
-import sys
-
 import click
+
+from dad import hook as forwarder
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
 @click.option("--agent", default="claude-code", is_flag=False, flag_value="claude-code")
 def hook(agent: str) -> None:
-    """Take an agent's hook payload on stdin, and exit 0.
+    """Forward an agent's hook payload from stdin. Always exits 0.
 
-    dad instruments each pane itself, so forwarding this one too would count every event twice.
+    It counts only in a pane where dad's own hooks are silent, so no event is counted twice.
     """
-    stdin = sys.stdin.buffer
-    while not stdin.isatty() and stdin.read(1 << 20):
-        pass  # An agent may treat a pipe that closes early as a failure.
+    forwarder.main("".join(c for c in agent if c.isalnum() or c in "-_"), backup=True)

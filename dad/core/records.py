@@ -53,6 +53,7 @@ class Agent:
     pid: int = 0  # 0 until this launch has a process.
     exit_code: int | None = None  # Negative for a signal.
     settled: bool = False  # It exited by itself and not with the machine, so a restore leaves it be.
+    hooked: bool = False  # dad's own hooks have spoken in this launch.
     limits: str = ""  # What a launcher that bypasses dad's shim loses.
 
     status: Status = "Starting"

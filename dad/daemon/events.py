@@ -100,11 +100,13 @@ def _ingest(deck: Deck, call: Report, heard: bool) -> str:
     adapter, key = by_kind(call.kind), f"{call.pane}/{call.stamp}"
     if not adapter or call.pane not in deck[AGENTS] or deck.database.answer(key) is not None:
         return ""
+    if call.backup and deck[AGENTS][call.pane].hooked:
+        return ""
     with deck.change() as tx:
         tx.now = min(tx.now, call.stamp / 1e9)
         replies = []
         for event in adapter.translate(call.payload):
-            agent = tx[AGENTS][call.pane]
+            agent = replace(tx[AGENTS][call.pane], hooked=not call.backup)
             if agent.kind != adapter.kind and (not agent.kind or agent.status in ("NoAgent", "Starting")):
                 agent = replace(agent, kind=adapter.kind)
             if agent.kind == adapter.kind:

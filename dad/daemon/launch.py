@@ -89,7 +89,7 @@ def again(tx: Transaction, agent: Agent, resume: bool = False) -> Agent:
         "approvable",
         "background",
     ]
-    cleared += ["resets_at", "tracking", "limits"]
+    cleared += ["resets_at", "tracking", "limits", "hooked"]
     if not resume:
         cleared += ["session", "transcript", "turns", "last_message", "tokens", "context_percent", "cost_usd"]
     fields = {name: getattr(blank, name) for name in cleared}
@@ -120,6 +120,7 @@ async def carry_out(deck: Deck, agent_id: str) -> None:
     except TmuxGone:
         pass  # Still owed; the next server gets it.
     except (DadError, OSError) as error:
+        deck.panes_changed.set()  # If the disk is too full to record this, the launch is still owed.
         with deck.change() as tx:
             tx.log("exited", agent_id, f"could not start: {error}")
             failure = {"detail": f"could not start: {error}", "exit_code": 126, "settled": True}

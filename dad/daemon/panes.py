@@ -36,6 +36,8 @@ async def follow(deck: Deck) -> None:
             await reconcile(deck)
         except DadError as error:
             log.warning("could not look at the panes: %s", error)
+            await asyncio.sleep(1)
+            deck.panes_changed.set()
         await asyncio.sleep(0.02)  # A burst of changes needs one more look, not one each.
 
 

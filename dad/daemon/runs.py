@@ -26,6 +26,7 @@ from dad.daemon.registry import serves
 from dad.daemon.state import Transaction
 from dad.daemon.tables import AGENTS, MESSAGES, RUNS, TASKS
 from dad.errors import DadError
+from dad.git.exclude import exclude_handoff_dir
 
 LEAD_COMMANDS = ("delegate", "work-done", "pane restart", "pane spawn")
 WORKER_COMMANDS = ("ack", "work-done")
@@ -65,6 +66,7 @@ async def prepare(
 
 
 async def _tidy(deck: Deck, directory: str) -> None:
+    await asyncio.to_thread(exclude_handoff_dir, directory)  # The folder may be older than the repository.
     if days := deck.settings.coordination_retention_days:
         needed = {run.context for run in deck[RUNS].values()} | {f"{FOLDER}/orchestrator-context.md"}
         needed |= {task.file for task in deck[TASKS].values()} | {

@@ -1,5 +1,6 @@
 """Telling an orchestrator about a worker that is stuck, and a person about an orchestrator that is."""
 
+import time
 from contextlib import suppress
 
 from dad.core import watchdog
@@ -52,6 +53,8 @@ async def _look_at_pane(deck: Deck, task: Task) -> None:
         shown = await deck.tmux.text(deck[AGENTS][task.worker].tmux_pane)
     _pane_ends[task.id] = " ".join(word for word in shown.split() if any(c.isalnum() for c in word))
     deck.timers.review(TASKS, task.id)
+    if (_due(deck, deck[TASKS].get(task.id, task)) or 0) > time.time() or task.id not in deck[TASKS]:
+        del _pane_ends[task.id]
 
 
 def _report(tx: Transaction, task: Task, finding: Finding, pane: str) -> None:

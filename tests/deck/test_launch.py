@@ -221,3 +221,15 @@ def test_hook_always_exits_zero_and_says_nothing(deck):
     for arguments in (["--agent", "claude-code"], ["--agent", "nonsense", "--what"], ["--agent"], []):
         ran = deck.run("hook", *arguments, input="not json")
         assert ran.stdout == ran.stderr == ""
+
+
+def test_a_hook_in_the_users_own_settings_counts_only_where_dads_are_silent(deck):
+    payload = '{"hook_event_name": "PreToolUse", "tool_name": "Grep"}'
+    deck.new("hooked")
+    deck.new("bare", "cat", ready=False)
+    for name, kind in (("hooked", "scripted"), ("bare", "claude-code")):
+        deck.run_as(name, "hook", "--agent", kind, input=payload)
+    assert [(agent["status"], agent["tool"]) for agent in deck.json("ls")] == [
+        ("Idle", ""),
+        ("Working", "Grep"),
+    ]
