@@ -72,13 +72,13 @@ def _policy(kit: Kit, agent: Agent) -> str:
 def read_box(shown: Screen) -> Box:
     rows = screen.plain(shown)
     top, bottom = screen.last_frame(r"^▄{3}", r"^▀{3}", rows)
-    # Past prompts are drawn like the box, but the cursor is not in them.
-    if top is None or not top < shown.cursor[1] < bottom:
-        opening = screen.last_match(r"^ ?╭", rows)
-        dialog = rows[opening:] if opening is not None else []
-        if screen.last_match(r"● +\d+\. ", dialog) is None:
-            return Box("absent")
+    opening = screen.last_match(r"^ ?╭", rows[bottom:])
+    if opening is not None and screen.last_match(r"● +\d+\. ", dialog := rows[bottom + opening :]) is not None:
         return Box("dialog", screen.question(dialog))
+    # Past prompts are drawn like the box, but have no rule above them and never hold the cursor.
+    ruled = top is not None and any(row.startswith("───") for row in rows[max(top - 4, 0) : top])
+    if top is None or opening is not None or not (ruled or top < shown.cursor[1] < bottom):
+        return Box("absent")
     typed = screen.joined(rows[top + 1 : bottom], margin=3)
     if typed.startswith("Type your message") and rows[top + 1][3] == " ":
         typed = ""
@@ -127,6 +127,7 @@ GEMINI = Adapter(
     instrument=instrument,
     translate=translate,
     read_box=read_box,
+    announces_start=True,
     prompt_args=lambda prompt: [f"--prompt-interactive={prompt}"],
     resume_args=files.resume_with("--resume"),
     enter_gap=0.15,

@@ -99,9 +99,7 @@ def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentatio
         others = [plugin for plugin in config.get("plugin", []) if "/opencode-plugin/dad.js" not in plugin]
         config["plugin"] = [*others, PLUGIN.provide(kit).as_uri()]
         variables[CONFIG] = json.dumps(config)
-    if kit.allowed:
-        variables["DAD_ALLOWED"] = json.dumps(list(kit.allowed))
-    return Instrumentation(variables)
+    return Instrumentation(variables | {"DAD_ALLOWED": json.dumps(list(kit.allowed))})
 
 
 def read_box(shown: Screen) -> Box:
@@ -128,7 +126,7 @@ OPENCODE = Adapter(
     kind="opencode",
     label="OpenCode",
     program="opencode",
-    markers=("OPENCODE", "OPENCODE_PID", "DAD_ALLOWED"),
+    markers=("OPENCODE", "OPENCODE_PID"),
     passthrough=(
         "-v", "--version", "-h", "--help", "agent", "auth", "completion", "db", "debug", "export", "import",
         "mcp", "models", "plugin", "providers", "session", "stats", "uninstall", "upgrade",
@@ -136,6 +134,7 @@ OPENCODE = Adapter(
     instrument=instrument,
     translate=translate,
     read_box=read_box,
+    announces_start=True,
     prompt_args=lambda prompt: [f"--prompt={prompt}"],
     resume_args=files.resume_with("--session"),
     inject=injection.inject,

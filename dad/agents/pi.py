@@ -98,6 +98,7 @@ PI = Adapter(
     instrument=instrument,
     translate=translate,
     read_box=read_box,
+    announces_start=True,
     # An argument that starts with @ names a file to attach.
     prompt_args=lambda prompt: ["--", f" {prompt}" if prompt.startswith("@") else prompt],
     resume_args=files.resume_with("--session"),

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from dad import paths
 from tests.model_api import TOKENS_IN, TOKENS_OUT
 from tests.real_agents import SETUPS, install, model  # noqa: F401
 
@@ -58,7 +59,7 @@ def test_approve(deck, agent):
 
 
 def test_delegation(deck, kind, model):
-    model.on("worker-task", "%%bash dad work-done --task 'All\nof it'%%")
+    model.on("worker-task", f"%%bash {deck.path(paths.program)} work-done --task 'All\nof it'%%")
     deck.up(
         f"""
         [[orchestrations]]
