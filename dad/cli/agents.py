@@ -37,8 +37,14 @@ timeout_option = click.option(
 
 @click.command()
 @click.option("--name", default="", help="Default: the directory's name.")
-@click.option("--dir", "folder", help="Default: the current directory.")
-@click.option("--agent", "kind", default="", help="Which agent it is; with no COMMAND, the one to start.")
+@click.option("--dir", "folder", metavar="DIR", help="Default: the current directory.")
+@click.option(
+    "--agent",
+    "kind",
+    default="",
+    metavar="KIND",
+    help="Which agent it is; with no COMMAND, the one to start.",
+)
 @click.option("--prompt", help="Its first prompt.")
 @click.option("--worktree", is_flag=True, help="Work in a new git worktree. The next four options imply it.")
 @click.option("--base-branch", default="", help="Start from this branch.")
@@ -129,12 +135,14 @@ def ls(everywhere: bool, as_json: bool) -> None:
 @click.command()
 @click.argument("agent")
 @click.argument("text", required=False)
-@click.option("--file", help="Read the prompt from a file, or from stdin with -.")
+@click.option("--file", metavar="FILE", help="Read the prompt from a file, or from stdin with -.")
 @click.option("--wait", "and_wait", is_flag=True, help="Return only once the turn that it starts has ended.")
 @timeout_option
 @on_option
 def send(agent: str, text: str | None, file: str | None, and_wait: bool, timeout: float | None) -> None:
     """Give an agent a prompt. It is stored, and typed as soon as that is safe."""
+    if timeout is not None and not and_wait:
+        raise click.UsageError("--timeout needs --wait")
     message = call("message.send", agent=agent, text=read_text(text, file, "TEXT and --file"))
     if and_wait:
         call("message.wait", id=message["id"], timeout=timeout)

@@ -52,6 +52,7 @@ MODULES = {
     name: module for group in COMMANDS.values() for module, names in group.items() for name in names.split()
 }
 EXIT_CODES = {"timeout": 124}
+INTERRUPTED = 130
 
 
 class Commands(click.Group):
@@ -65,21 +66,27 @@ class Commands(click.Group):
             return None
         module = importlib.import_module(f"dad.cli.{MODULES[cmd_name]}")
         command: click.Command | None = getattr(module, cmd_name.replace("-", "_"), None)
+        if command and ctx.resilient_parsing:  # The shell is asking what could come next.
+            from dad.cli.completion import offer_names
+
+            offer_names(command)
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+    def under(self, ctx: click.Context, heading: str) -> dict[str, click.Command]:
+        names = " ".join(COMMANDS[heading].values()).split()
+        return {name: each for name in names if (each := self.get_command(ctx, name)) and not each.hidden}
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, group in COMMANDS.items():
-            commands = {
-                name: self.get_command(ctx, name) for names in group.values() for name in names.split()
-            }
+        for heading in COMMANDS:
+            commands = self.under(ctx, heading).items()
             with formatter.section(heading):
-                formatter.write_dl(
-                    [
-                        (name.ljust(14), each.get_short_help_str(90))
-                        for name, each in commands.items()
-                        if each and not each.hidden
-                    ]
-                )
+                formatter.write_dl([(name.ljust(14), each.get_short_help_str(90)) for name, each in commands])
 
 
 @click.group(
@@ -102,3 +109,5 @@ def main() -> None:
     except DadError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(EXIT_CODES.get(error.code, 1))
+    except OSError as error:  # Such as a full disk under stdout, or a current directory that was removed.
+        sys.exit(f"Error: {error}")

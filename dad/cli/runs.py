@@ -10,7 +10,7 @@ from dad.cli.common import call, directory, json_option, look, on_option, print_
 
 @click.command()
 @click.argument("orchestration", default="")
-@click.option("--dir", "folder", help="The project. Default: the current directory.")
+@click.option("--dir", "folder", metavar="DIR", help="The project. Default: the current directory.")
 @click.option("--name", default="", help="The run's name. Default: the orchestration's.")
 @click.option("--prompt", help="A first request for the orchestrator.")
 @on_option

@@ -1,0 +1,1 @@
+"""A pane's own methods as MCP tools."""
