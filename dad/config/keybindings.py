@@ -142,3 +142,13 @@ def load() -> Keymap:
     for where, fault in faults:
         keymap.problems.append(f"keybindings ({path}): line {file.problem(where, fault).line}: {fault}")
     return keymap
+
+
+def manual() -> str:
+    """The table in docs/keys.md."""
+    rows = ["| Keys | Does | Mode | Name in the file |", "|---|---|---|---|"]
+    for action in ACTIONS:
+        keys = " ".join(f"`{key}`" for key in (action.key, *action.also))
+        name = f"`[{action.table}] {action.name}`" if action.table else "fixed"
+        rows.append(f"| {keys} | {action.help} | {'both' if action.anywhere else 'command'} | {name} |")
+    return "\n".join(rows)

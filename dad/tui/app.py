@@ -35,7 +35,7 @@ BELLS = {
     "Blocked": "on_error",
 }
 NOTICE_SECONDS = 4
-SHORTEST_REDRAW = 0.015  # A flood of changes is drawn this often; a lone one is drawn at once.
+SHORTEST_REDRAW = 0.025  # A flood of changes is drawn this often; a lone one is drawn at once.
 
 
 class Home(Screen[None]):
@@ -66,7 +66,7 @@ class Sidebar(App[None], inherit_bindings=False):
         self._notice_until = 0.0
         self._told: dict[str, Any] = {}
         self._followed = ""
-        self._staging = False
+        self._staging = self._news = False
 
     def get_default_screen(self) -> Screen[None]:
         return Home()
@@ -106,6 +106,7 @@ class Sidebar(App[None], inherit_bindings=False):
         self.changed()
 
     def changed(self) -> None:
+        self.board.hold(self.view.typing)
         self._restage.set()
         self._redraw.set()
 
@@ -133,7 +134,9 @@ class Sidebar(App[None], inherit_bindings=False):
             with self.batch_update(), suppress(TimeoutError):
                 async with asyncio.timeout(0.5):
                     while (
-                        self._restage.is_set() or self.screen.size != self.stage.sidebar_size or self._staging
+                        self._restage.is_set()
+                        or self.screen.outer_size != self.stage.sidebar_size
+                        or self._staging
                     ):
                         await asyncio.sleep(0.003)
             self.cards.redraw()
@@ -207,7 +210,6 @@ class Sidebar(App[None], inherit_bindings=False):
     async def _absorb(self, client: Client) -> None:
         board = self.board
         async for changes in client.follow():
-            was = board.selected
             if self._client:
                 self._heed(changes)
                 board.apply(changes)
@@ -215,12 +217,12 @@ class Sidebar(App[None], inherit_bindings=False):
                 board.load(changes)
                 self._client, self.view.offline, self._told = client, False, {"selection": board.selection}
                 self._online.set()
-            if self.view.typing and was and was is not board.selected and was.id not in board.agents:
+                self._restage.set()
+            if board.typed_into and board.typed_into not in board.agents:
                 self.keyboard.strand()
-            self._follow_the_lock()
-            if self.view.typing and (now := board.selected):
-                board.chosen[board.tab] = now.id
-            self.changed()
+                self.changed()
+            self._news = True
+            self._redraw.set()
 
     def _heed(self, changes: list[Change]) -> None:
         bell = self.board.settings.get("bell", {})
@@ -240,13 +242,17 @@ class Sidebar(App[None], inherit_bindings=False):
         released = any(role.id == self._followed for role in roles)
         target = waiting or next((role for role in roles if role.lead and released), None)
         if target and target.id != self._followed:
-            self.board.select(target)
+            self.perform("select", target.id)
         self._followed = waiting.id if waiting else ""
 
     async def _paint(self) -> None:
         while True:
             await self._redraw.wait()
             self._redraw.clear()
+            if self._news:
+                self._news = False
+                self._follow_the_lock()
+                self._restage.set()
             if len(self.screen_stack) == 1:
                 self.cards.redraw()
             await asyncio.sleep(SHORTEST_REDRAW)

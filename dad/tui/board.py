@@ -68,6 +68,7 @@ class Board:
         self.tab = DASHBOARD
         self.chosen: dict[str, str] = {}  # The selected agent of each tab.
         self.filter = ""
+        self.typed_into = ""
 
     def load(self, snapshot: Iterable[Any]) -> None:
         for table in self.tables.values():
@@ -117,7 +118,11 @@ class Board:
     def cards(self) -> list[Agent]:
         agents = self.index.tabs.get(self.tab, [])
         words = self.filter.casefold().split()
-        return [agent for agent in agents if _matches(agent, words)] if words else agents
+        return (
+            [agent for agent in agents if agent.id == self.typed_into or _matches(agent, words)]
+            if words
+            else agents
+        )
 
     @property
     def selected(self) -> Agent | None:
@@ -130,6 +135,13 @@ class Board:
         self.chosen[self.tab] = agent.id
         if all(card.id != agent.id for card in self.cards):
             self.filter = ""
+
+    def hold(self, typing: bool) -> None:
+        """Nothing that the agents do may move the selection, or filter it away, while keys go to it."""
+        selected = self.selected if typing else None
+        self.typed_into = selected.id if selected else ""
+        if selected:
+            self.chosen[self.tab] = selected.id
 
     def step(self, by: int) -> None:
         if selected := self.selected:

@@ -190,7 +190,7 @@ class Card(NamedTuple):
             lines.append(spread(_marked("»", task.title, "", "accent"), held_for, room))
         if agent.background:
             lines.append(_marked("…", "work goes on in the background", "muted"))
-        lines += [_marked("▪", text, "", "blue") for text in agent.badges.values()]
+        lines += map(_badge, agent.badges.values())
         if agent.limits:
             lines.append(_marked("!", agent.limits, "yellow", "yellow"))
         return lines
@@ -222,6 +222,14 @@ def _rounded(count: int) -> str:
 
 def _marked(mark: str, text: str, tone: str, mark_tone: str = "muted") -> Line:
     return ((f"{mark} ", mark_tone), (one_line(text), tone))
+
+
+def _badge(text: str) -> Line:
+    return (
+        _marked("⚠", text[2:], "yellow", "yellow")
+        if text.startswith("⚠ ")
+        else _marked("▪", text, "", "blue")
+    )
 
 
 def _tool(text: str) -> Line:

@@ -88,7 +88,7 @@ class Cards(Widget):
     def _rows(self, room: int, height: int) -> list[Row]:
         board, now = self.app.board, time.time()
         if not board.loaded:
-            return []
+            return [Row(()), Row((("  Loading the deck…", "muted"),))]
         needs = self._needs(room, height // 9, now)
         if not board.index.tabs[board.tab] and not (board.tab == DASHBOARD and board.hosts):
             rows = self._welcome(room, height - len(needs))

@@ -4,10 +4,12 @@ Dialogs are imported when they are first opened, to keep them out of the start-u
 """
 
 import asyncio
+from contextlib import suppress
 from functools import partialmethod
 from typing import TYPE_CHECKING, Any
 
-from dad.core.records import Agent, revive
+from dad.core.records import Agent, Attention, revive
+from dad.errors import DadError
 from dad.local.startup import ensure_daemon
 from dad.tui.spans import one_line, plural
 
@@ -41,9 +43,7 @@ class Commands:
         self.view.typing = not self.view.typing and self._agent() is not None
 
     def focus_pane(self) -> None:
-        if agent := self._agent():
-            self.board.select(agent)
-            self.view.typing = True
+        self.view.typing = self._agent() is not None
 
     def select(self, id: str) -> None:
         if agent := self.board.agents.get(id):
@@ -209,6 +209,14 @@ class Commands:
         sure = Confirm(f"Close {name}?", effect, "Close", "stop it now")
         self.app.open(sure, lambda _: self._call("close", target=target))
 
+        async def mention_worktree() -> None:
+            with suppress(DadError):
+                if unit := await self.app.call("unit.preview_close", target=target):
+                    kept = f"Its worktree {unit['path']} is kept: {'; '.join(unit['losses'])}"
+                    sure.add(kept if unit["losses"] else "Its worktree is removed; the branch stays.")
+
+        self.app.attempt(mention_worktree())
+
     def generate_config(self) -> None:
         from dad.tui.generate import offer
 
@@ -242,7 +250,12 @@ class Commands:
     def inbox(self, id: str = "") -> None:
         from dad.tui.inbox import Inbox
 
-        self.app.open(Inbox(id), self.select)
+        def go(item: Attention) -> None:
+            self.select(item.agent)
+            if item.kind == "review" and item.ref.startswith("u"):  # A unit's work.
+                self.diff()
+
+        self.app.open(Inbox(id), go)
 
     def timeline(self) -> None:
         from dad.tui.timeline import Timeline

@@ -147,6 +147,11 @@ class Choice(Dialog[str]):
             for label, effect, dangerous in self.options
         )
 
+    def add(self, sentence: str) -> None:
+        self.question += f"\n{sentence}"
+        for question in self.query("#question").results(Static):
+            question.update(spans.printable(self.question))
+
     def action_next(self) -> None:
         self.query_one(Menu).action_cursor_down()
 

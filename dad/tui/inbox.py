@@ -1,4 +1,4 @@
-"""Everything that needs you, oldest first. It answers with the agent to go to."""
+"""Everything that needs you, oldest first. It answers with the item to go to."""
 
 import time
 from typing import ClassVar
@@ -18,7 +18,7 @@ from dad.tui.spans import one_line, printable, spread
 WIDTH = 110
 
 
-class Inbox(Dialog[str]):
+class Inbox(Dialog[Attention]):
     DEFAULT_CSS = f"""
     Inbox #box {{ width: {WIDTH}; height: 32; }}
     Inbox #box Menu {{ max-height: 45%; }}
@@ -101,7 +101,7 @@ class Inbox(Dialog[str]):
 
     def action_go(self) -> None:
         if self.shown and self.shown.agent in self.app.board.agents:
-            self.dismiss(self.shown.agent)
+            self.dismiss(self.shown)
 
     def action_page(self, by: int) -> None:
         pane = self.query_one(VerticalScroll)

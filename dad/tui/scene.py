@@ -126,7 +126,7 @@ class Director(NamedTuple):
         left += place if width(left + place + right) <= room - 6 else ()
         title = self._tmux(clip(left, room - 3)) + (f"#[align=right]{self._tmux(right)}" if right else "")
         window = view.borrowed.get(agent.id, {}).get("tmux_window", agent.tmux_window)
-        shared = sum(other.tmux_window == window for other in self.board.agents.values()) > 1
+        shared = window and sum(other.tmux_window == window for other in self.board.agents.values()) > 1
         return Tile(window, agent.tmux_pane if shared else "", title, locked)
 
     def _heading(self) -> Line:
