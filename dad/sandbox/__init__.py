@@ -1,0 +1,1 @@
+"""Confining an agent, or a project's command, to one checkout."""
