@@ -13,7 +13,7 @@ from pathlib import Path
 
 from dad.core.units import some
 from dad.errors import DadError
-from dad.git.repository import Checkout, checkout_of
+from dad.git.repository import checkout_of
 from dad.git.run import Git, printable
 from dad.sandbox.box import Box, digest
 from dad.sandbox.confine import SYSTEM
@@ -21,14 +21,12 @@ from dad.sandbox.confine import SYSTEM
 INHERITED = (
     "user.name", "user.email", "core.autocrlf", "core.eol", "core.filemode", "core.ignorecase", "core.symlinks",
 )  # fmt: skip
-# A relative hooksPath, such as .husky, is in the agent's reach.
-NO_HOOKS = {"GIT_CONFIG_PARAMETERS": "'core.hooksPath=/dev/null' 'core.fsmonitor=false' 'fetch.fsckObjects=true'"}
+VERIFYING = {"GIT_CONFIG_PARAMETERS": "'fetch.fsckObjects=true'"}
 
 
 def outside(box: Box) -> Git:
     """The repository's own git, in the checkout, running nothing that an agent could have written."""
-    git = Checkout(box.top, box.branch, box.admin or box.common, None).git(Git(box.common))
-    return replace(git, variables={**git.variables, **NO_HOOKS})
+    return Git(box.common, hooks=False).at(box.top, GIT_DIR=box.admin or box.common, GIT_WORK_TREE=box.top)
 
 
 def _inside(box: Box) -> Git:
@@ -88,7 +86,7 @@ async def _fetch(box: Box, git: Git) -> str:
     """The tip of the private branch, with every object that it needs."""
     serve = f"--upload-pack={shlex.join([*_inside(box).prefix, 'git', 'upload-pack'])}"
     path = box.private_git if SYSTEM.borrowed_objects(box).startswith(box.common) else box.common
-    found = await git.attempt("fetch-pack", "--quiet", "--no-progress", serve, path, f"refs/heads/{box.branch}")
+    found = await git.at(box.common, **VERIFYING).attempt("fetch-pack", "--quiet", "--no-progress", serve, path, f"refs/heads/{box.branch}")
     if found.code:
         raise DadError(f"the sandbox's commits were not accepted: {found.complaint}", "unverified")
     commit = found.out.splitlines()[-1].split()[0]

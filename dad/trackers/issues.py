@@ -17,6 +17,7 @@ CLOCK_SKEW = 3600
 
 class GitHubIssues(Tracker):
     label = "GitHub"
+    takes_pictures = False
 
     @property
     def repo(self) -> str:

@@ -53,6 +53,7 @@ class Issue:
 
 class Tracker(ABC):
     label: ClassVar[str]
+    takes_pictures: ClassVar[bool] = True
     key_pattern: ClassVar[str] = r"(?:https?://.*/)?([A-Za-z]\w*-\d+)(?:[/?#].*)?"
 
     def __init__(self, settings: Settings, headers: Mapping[str, str]) -> None:
@@ -86,9 +87,8 @@ class Tracker(ABC):
     def hosts(self, url: str) -> bool:
         """Whether a file is the tracker's own. No other address is fetched, or shown the token."""
 
-    async def upload(self, key: str, name: str, data: bytes) -> Receipt | None:
-        """Store a picture for a task, if the tracker's API can."""
-        return None
+    async def upload(self, key: str, name: str, data: bytes) -> Receipt:
+        raise Refused(f"{self.label}'s API takes no files")
 
     async def find_upload(self, key: str, name: str) -> Receipt | None:
         return None
@@ -131,6 +131,8 @@ class Tracker(ABC):
                     elif reply.is_server_error:
                         failure = DadError(f"{self.label} failed with HTTP {reply.status_code}", "unanswered")
                     elif reply.is_success:
+                        if method != "PUT" and "json" not in reply.headers.get("content-type", ""):
+                            raise DadError(f"{reply.url.host} did not answer as {self.label} does; check the url")
                         return reply
                     else:
                         raise Refused(f"{self.label} refused (HTTP {reply.status_code}): {self._said(reply)}")

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from dad.core.briefing import Shell
 from dad.core.team import handoffs, roles
 from dad.core.team.lessons import Lesson
 from dad.core.team.roles import Role
@@ -53,7 +54,7 @@ def brief(
     task: str,
     instructions: str,
     lessons: Sequence[Lesson],
-    program: str,
+    shell: Shell,
 ) -> str:
     reviewers = [team[name] for name in roles.reviewers(run, team)] if run.stage in ("plan", "build") else []
     items = bullets(f"{id}: {text}" for id, text in run.open_items.items())
@@ -74,7 +75,7 @@ def brief(
             f"{each.name}: {each.instructions or each.description}" for each in reviewers
         ),
         "Lessons from earlier runs": quoted("LESSONS", learned),
-        "How to finish": _how_to_finish(run.stage, program),
+        "How to finish": _how_to_finish(run.stage, shell),
     }
     return f"# {run.phase}: you are the {role.name}\n\n{sections(parts)}\n"
 
@@ -105,12 +106,12 @@ def _recalled(entry: Entry) -> str:
     return f"{entry.phase}, {entry.role}, at {entry.after[:12]}: {json.dumps(told, ensure_ascii=False)}"
 
 
-def _how_to_finish(stage: Stage, program: str) -> str:
+def _how_to_finish(stage: Stage, shell: Shell) -> str:
     return f"""Only this command ends your part; nothing that you say in chat does. Run it once, then stop.
 
-    {program} team handoff '{{"summary": "...", ...}}'
+{shell.sending("team handoff", "YOUR HAND-OFF")}
 
-For long text, write the JSON to a file under /tmp and give `--file PATH` instead. Its fields:
+Your hand-off is one JSON object, with these fields:
 
 {bullets(handoffs.describe(stage))}
 

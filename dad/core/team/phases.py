@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dad.core.team.run import ENDED, MAY_COMMIT, PHASES, Entry, Seat, Stage, TeamRun, Tree, gates, latest
+from dad.core.team.run import ENDED, PHASES, Entry, Outcome, Seat, Stage, TeamRun, Tree, gates, latest
 from dad.errors import DadError
 
 REPAIRS = 1
@@ -16,6 +16,7 @@ REWORKS = 1
 SETBACKS = 3
 FIRST: dict[str, Stage] = {"team": "intake", "solo": "solo", "security": "inspect"}
 NO_COMMIT = "EXECUTION reported work but made no commit."
+BY_REQUEST = "at your request"
 
 
 def _enter(run: TeamRun, stage: Stage, **fields: Any) -> TeamRun:
@@ -87,7 +88,7 @@ def settled(run: TeamRun, tree: Tree, now: float) -> TeamRun:
 
 
 def checked(run: TeamRun, tree: Tree, commands: Mapping[str, str], failure: str, now: float) -> TeamRun:
-    failure = tree.dirty or failure
+    failure = failure or tree.dirty
     summary = failure or (f"{', '.join(commands)} passed" if commands else "the project has no [checks]")
     output = {"summary": summary, "passed": not failure, "commands": dict(commands)}
     run = _record(replace(run, head=tree.commit), "dad", output, tree, now)
@@ -194,5 +195,15 @@ def resume(run: TeamRun) -> TeamRun:
     return replace(unseat(run), status="queued", reason="", setbacks=0, replan=False, archived=False)
 
 
-def may_commit(run: TeamRun) -> bool:
-    return run.stage in MAY_COMMIT
+def with_outcome(run: TeamRun, outcome: Outcome, keep: bool = True) -> TeamRun:
+    others = [each for each in run.outcomes if (each.kind, each.about) != (outcome.kind, outcome.about)]
+    run = replace(run, outcomes=[*others, *[outcome] * keep])
+    if outcome.kind == "task" and outcome.state == "confirmed":
+        return replace(run, task=outcome.ref, task_url=outcome.url)
+    return run
+
+
+def doubt(run: TeamRun, outcome: Outcome, reason: str) -> TeamRun:
+    """Nobody can tell whether a write arrived. Only a person's resume may send it again."""
+    run = with_outcome(run, replace(outcome, state="doubted"))
+    return run if run.status in ENDED else pause(run, reason)

@@ -13,6 +13,7 @@ def closing(run: TeamRun) -> str:
         return sections(dict(_surfaces(run)))
     summary = latest(run, "summary", "solo")
     links = [f"Task: {run.task_url}"] * bool(run.task_url) + receipts(run, "push", "pull_request")
+    links += [f"Screenshot: {each.url}" for each in run.outcomes if each.kind == "screenshot" and each.url]
     parts = {
         "Done": bullets(summary["done"]),
         "Omitted": bullets([*summary["omitted"], *run.open_items.values()]) or "Nothing.",
@@ -38,3 +39,9 @@ def _surfaces(run: TeamRun) -> Iterator[tuple[str, str]]:
             entry.role,
             f"{entry.output['summary']}\n\n{bullets(entry.output['findings']) or 'No findings.'}",
         )
+
+
+def screenshots(run: TeamRun) -> list[str]:
+    """The names of those that show the commit that the run is on."""
+    entries = (entry for entry in run.ledger if entry.after == run.head)
+    return list({name: None for entry in entries for name in entry.output.get("screenshots", ())})

@@ -43,6 +43,7 @@ class Seat:
 
     role: str
     agent: str = ""  # Empty until it has a pane.
+    brief: str = ""  # The file that tells it what to do.
     misses: int = 0
     output: Mapping[str, Any] | None = None  # Its hand-off.
 
@@ -65,8 +66,8 @@ class Entry:
 class Outcome:
     """A write to the outside, recorded before it is sent. Only a receipt confirms it."""
 
-    kind: Literal["task", "push", "pull_request", "reply"]
-    commit: str = ""
+    kind: Literal["task", "push", "pull_request", "screenshot", "reply"]
+    about: str = ""  # The commit or the file.
     state: Literal["sending", "doubted", "confirmed"] = "sending"  # A person has been told of a doubted one.
     ref: str = ""  # A task's key, or the remote branch.
     url: str = ""

@@ -37,3 +37,8 @@ def badges(run: TeamRun) -> dict[str, str]:
         "outcome": (receipts(run, "pull_request") or receipts(run) or [""])[-1],
         "quarantine": "⚠ quarantined" if run.quarantine else "",
     }
+
+
+def quarantine(run: TeamRun) -> str:
+    pids = ", ".join(map(str, run.quarantine))
+    return f"{run.name} is quarantined until these processes of its agents have ended: {pids}"

@@ -1,0 +1,123 @@
+"""Giving agents and commands their sandboxes, and bringing out what they commit."""
+
+import asyncio
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dad import paths
+from dad.config.project import FILE_NAME
+from dad.core.records import BETWEEN_TURNS, Agent, Attention
+from dad.core.units import Unit
+from dad.daemon import closing, registry
+from dad.daemon.deck import Deck
+from dad.daemon.state import Transaction
+from dad.daemon.tables import AGENTS, ATTENTION
+from dad.daemon.units import table
+from dad.errors import DadError
+from dad.git import repository
+from dad.git.run import Git
+from dad.sandbox import confine, private_git
+from dad.sandbox.box import Box, digest, of_wrapper
+from dad.sandbox.reach import within
+
+_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+
+async def require(top: str) -> None:
+    for ours in (os.path.expanduser("~"), paths.state()):
+        if within(os.path.realpath(ours), top):
+            raise DadError(f"no sandbox is available for {top}, because it holds {ours}", "no_sandbox")
+    await asyncio.to_thread(confine.require, top)
+
+
+async def describe(deck: Deck, common: str, top: str, project: str) -> Box:
+    checkout = await repository.checkout_at(Git(common), common, top)
+    if not checkout:
+        raise DadError(f"{top} is no longer a checkout of its repository", "not_found")
+    allowed, file = deck.settings.sandbox, os.path.join(os.path.realpath(project), FILE_NAME)
+    return Box(
+        top=checkout.path,
+        common=common,
+        admin=checkout.admin,
+        branch=checkout.branch,
+        state=paths.state(),
+        hidden=[paths.config_dir(), paths.run()],
+        guarded=[file] * within(file, checkout.path),
+        read=[os.path.normpath(os.path.expanduser(path)) for path in allowed.read],
+        write=[os.path.normpath(os.path.expanduser(path)) for path in allowed.write],
+        pass_env=allowed.pass_env,
+    )
+
+
+async def collect(box: Box) -> None:
+    """Make the sandbox's git directory if it has none, and bring its branch into step with the repository's."""
+    async with _turns[box.place]:
+        if os.path.exists(box.private_git):
+            await private_git.collect(box)
+        else:
+            await require(box.top)
+            await private_git.make(box)
+
+
+async def wrapper_for(deck: Deck, directory: str) -> Sequence[str]:
+    """Confines an agent to the checkout that a directory is in."""
+    repo = await repository.locate(Git(directory))
+    box = await describe(deck, repo.common, repo.top, directory)
+    await require(box.top)
+    await collect(box)
+    return box.wrapper
+
+
+@table.sandboxes
+async def _for_unit(deck: Deck, unit: Unit, checkout: str) -> Sequence[str]:
+    box = await describe(deck, unit.repo, checkout, unit.project)
+    await collect(box)
+    return box.wrapper
+
+
+@table.collects
+async def _from_unit(deck: Deck, unit: Unit, final: bool) -> None:
+    if os.path.isdir(unit.path):
+        box = replace(await describe(deck, unit.repo, unit.path, unit.project), branch=unit.branch)
+        if os.path.exists(box.private_git):
+            await collect(box)
+            await (private_git.require_nothing_stranded(box) if final else private_git.refresh(box, unit.base))
+
+
+@AGENTS.reacts
+def _after_each_turn(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
+    if not old or not old.wrapper or (new and new.status == old.status):
+        return
+    rests = new and old.status != "Starting" and new.status in {*BETWEEN_TURNS, "Exited"}
+    if rests or not new:
+        tx.after(lambda: tx.deck.spawn(_collect_for(tx.deck, old)))
+
+
+@registry.on_start
+def _after_absence(deck: Deck) -> None:
+    for agent in deck[AGENTS].values():
+        if agent.wrapper:
+            deck.spawn(_collect_for(deck, agent))
+
+
+async def _collect_for(deck: Deck, agent: Agent) -> None:
+    box = of_wrapper(agent.wrapper)
+    await closing.finished(deck, [agent.id])
+    unit = next((unit for unit in deck[table.UNITS].values() if box and unit.path == box.top), None)
+    if not box or not os.path.exists(box.private_git):
+        return
+    if unit and unit.on_disk and (unit.closed or table.KINDS[unit.kind].steers_itself):
+        return  # It collects for itself.
+    id, failure = f"sandbox-{digest(box.place)}", ""
+    try:
+        await collect(box)
+    except (DadError, OSError) as error:
+        failure = str(error)
+    with deck.change() as tx:
+        if failure:
+            title = f"The commits of {agent.name} are still in its sandbox"
+            tx.put(ATTENTION, Attention(id=id, kind="error", title=title, text=failure, since=tx.now))
+        else:
+            tx.delete(ATTENTION, id)

@@ -1,0 +1,1 @@
+"""Team runs. Each is a unit whose stages `driver.py` takes in turn, by the rules in `core/team/phases.py`."""
