@@ -90,7 +90,9 @@ def copy_of(file: Path, places: Sequence[str], screen: Callable[[Mapping[str, st
             found["projects"] = {
                 path: value
                 for path, value in found["projects"].items()
-                if any(Path(place).is_relative_to(path) or Path(path).is_relative_to(place) for place in places)
+                if any(
+                    Path(place).is_relative_to(path) or Path(path).is_relative_to(place) for place in places
+                )
             }
         return found
 

@@ -8,20 +8,21 @@ from dataclasses import replace
 
 from dad import paths
 from dad.config.project import FILE_NAME
-from dad.core.records import BETWEEN_TURNS, Agent, Attention
+from dad.core.records import BETWEEN_TURNS, Agent
 from dad.core.units import Unit
-from dad.daemon import closing, registry
+from dad.daemon import registry
 from dad.daemon.deck import Deck
 from dad.daemon.state import Transaction
-from dad.daemon.tables import AGENTS, ATTENTION
+from dad.daemon.tables import AGENTS
 from dad.daemon.units import table
 from dad.errors import DadError
 from dad.git import repository
 from dad.git.run import Git
 from dad.sandbox import confine, private_git
-from dad.sandbox.box import Box, digest, of_wrapper
+from dad.sandbox.box import Box
 from dad.sandbox.reach import within
 
+AT_REST = {*BETWEEN_TURNS, "Exited"}
 _turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
 
@@ -61,15 +62,6 @@ async def collect(box: Box) -> None:
             await private_git.make(box)
 
 
-async def wrapper_for(deck: Deck, directory: str) -> Sequence[str]:
-    """Confines an agent to the checkout that a directory is in."""
-    repo = await repository.locate(Git(directory))
-    box = await describe(deck, repo.common, repo.top, directory)
-    await require(box.top)
-    await collect(box)
-    return box.wrapper
-
-
 @table.sandboxes
 async def _for_unit(deck: Deck, unit: Unit, checkout: str) -> Sequence[str]:
     box = await describe(deck, unit.repo, checkout, unit.project)
@@ -83,41 +75,33 @@ async def _from_unit(deck: Deck, unit: Unit, final: bool) -> None:
         box = replace(await describe(deck, unit.repo, unit.path, unit.project), branch=unit.branch)
         if os.path.exists(box.private_git):
             await collect(box)
-            await (private_git.require_nothing_stranded(box) if final else private_git.refresh(box, unit.base))
+            await (
+                private_git.require_nothing_stranded(box) if final else private_git.refresh(box, unit.base)
+            )
 
 
 @AGENTS.reacts
 def _after_each_turn(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
-    if not old or not old.wrapper or (new and new.status == old.status):
-        return
-    rests = new and old.status != "Starting" and new.status in {*BETWEEN_TURNS, "Exited"}
-    if rests or not new:
-        tx.after(lambda: tx.deck.spawn(_collect_for(tx.deck, old)))
+    if old and new and new.wrapper and old.status not in (new.status, "Starting") and new.status in AT_REST:
+        if unit := table.of_agent(tx.state, new):
+            tx.after(lambda: tx.deck.spawn(_catch_up(tx.deck, unit)))
 
 
 @registry.on_start
 def _after_absence(deck: Deck) -> None:
-    for agent in deck[AGENTS].values():
-        if agent.wrapper:
-            deck.spawn(_collect_for(deck, agent))
+    for unit in deck[table.UNITS].values():
+        if unit.sandbox and unit.agent:
+            deck.spawn(_catch_up(deck, unit))
 
 
-async def _collect_for(deck: Deck, agent: Agent) -> None:
-    box = of_wrapper(agent.wrapper)
-    await closing.finished(deck, [agent.id])
-    unit = next((unit for unit in deck[table.UNITS].values() if box and unit.path == box.top), None)
-    if not box or not os.path.exists(box.private_git):
+async def _catch_up(deck: Deck, unit: Unit) -> None:
+    if table.KINDS[unit.kind].steers_itself:
         return
-    if unit and unit.on_disk and (unit.closed or table.KINDS[unit.kind].steers_itself):
-        return  # It collects for itself.
-    id, failure = f"sandbox-{digest(box.place)}", ""
+    title, failure = "", ""
     try:
-        await collect(box)
+        await table.collect(deck, unit)
     except (DadError, OSError) as error:
-        failure = str(error)
+        title, failure = f"The commits of {unit.name} are still in its sandbox", str(error)
     with deck.change() as tx:
-        if failure:
-            title = f"The commits of {agent.name} are still in its sandbox"
-            tx.put(ATTENTION, Attention(id=id, kind="error", title=title, text=failure, since=tx.now))
-        else:
-            tx.delete(ATTENTION, id)
+        if not (unit := table.get(deck, unit.id)).closed:
+            table.flag(tx, unit, "sandbox", title, failure)

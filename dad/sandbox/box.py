@@ -10,7 +10,6 @@ from typing import Literal
 from dad import paths
 from dad.core.records import revive
 
-COMMAND = "confine"
 Access = Literal["commit", "edit", "read"]
 
 
@@ -35,7 +34,7 @@ class Box:
 
     @property
     def wrapper(self) -> list[str]:
-        return [paths.program(), COMMAND, json.dumps(asdict(self)), "--"]
+        return [paths.program(), "confine", json.dumps(asdict(self)), "--"]
 
     @property
     def place(self) -> str:
@@ -58,7 +57,3 @@ class Box:
 
 def parse(text: str) -> Box:
     return revive(Box, json.loads(text))
-
-
-def of_wrapper(wrapper: Sequence[str]) -> Box | None:
-    return parse(wrapper[2]) if list(wrapper[1:2]) == [COMMAND] else None

@@ -25,7 +25,17 @@ def borrowed_objects(box: Box) -> str:
 def arguments(box: Box, reach: Reach) -> list[str]:
     # Ctrl+C is ignored out here, where it would end the whole sandbox, and restored for the command.
     inside = ["/usr/bin/env", "--default-signal=INT,QUIT"]
-    return [*ISOLATION, "--proc", "/proc", "--dev", "/dev", *_mounts(box, reach), "--chdir", os.getcwd(), *inside]
+    return [
+        *ISOLATION,
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+        *_mounts(box, reach),
+        "--chdir",
+        os.getcwd(),
+        *inside,
+    ]
 
 
 def _mounts(box: Box, reach: Reach) -> Iterator[str]:

@@ -20,7 +20,9 @@ def program(top: str) -> str:
     """Never one from the checkout, where an agent could have put it."""
     search = [each for each in os.get_exec_path() if os.path.isabs(each) and not reach.within(each, top)]
     if not (found := shutil.which(SYSTEM.PROGRAM, path=os.pathsep.join(search))):
-        raise DadError(f"no sandbox is available: {SYSTEM.PROGRAM} was not found; {SYSTEM.ADVICE}", "no_sandbox")
+        raise DadError(
+            f"no sandbox is available: {SYSTEM.PROGRAM} was not found; {SYSTEM.ADVICE}", "no_sandbox"
+        )
     return found
 
 
@@ -35,7 +37,9 @@ def require(top: str) -> None:
 def become(box: Box, command: Sequence[str]) -> NoReturn:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if not box.isolated:
-        env = variables.without_credentials(os.environ, box.pass_env) | variables.without_pushing(_remotes(box))
+        env = variables.without_credentials(os.environ, box.pass_env) | variables.without_pushing(
+            _remotes(box)
+        )
         os.execvpe(command[0], list(command), env)
     is_pane = os.isatty(0) and bool(paths.setting("PANE_ID"))
     found = reach.plan(box, command[-1], {"HOME": os.path.expanduser("~"), **os.environ}, is_pane)

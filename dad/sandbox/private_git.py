@@ -45,12 +45,19 @@ async def make(box: Box) -> None:
         hashes = await git("rev-parse", "--show-object-format")
         await plain("init", "--quiet", "--bare", "--template=", f"--object-format={hashes}", "git")
         known = dict(entry.partition("\n")[::2] for entry in await git.entries("config", "--list"))
-        settings = {"core.bare": "false", "gc.auto": "0"} | {key: known[key] for key in INHERITED if key in known}
+        settings = {"core.bare": "false", "gc.auto": "0"} | {
+            key: known[key] for key in INHERITED if key in known
+        }
         for key, value in settings.items():
             await plain("config", "--file=git/config", key, value)
-        refs = await git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
+        refs = await git(
+            "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"
+        )
         usual = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
-        excludes = [Path(box.common, "info/exclude"), Path(known.get("core.excludesfile", usual)).expanduser()]
+        excludes = [
+            Path(box.common, "info/exclude"),
+            Path(known.get("core.excludesfile", usual)).expanduser(),
+        ]
         own = box.worktree_record
         files = {
             "packed-refs": refs,
@@ -86,7 +93,9 @@ async def _fetch(box: Box, git: Git) -> str:
     """The tip of the private branch, with every object that it needs."""
     serve = f"--upload-pack={shlex.join([*_inside(box).prefix, 'git', 'upload-pack'])}"
     path = box.private_git if SYSTEM.borrowed_objects(box).startswith(box.common) else box.common
-    found = await git.at(box.common, **VERIFYING).attempt("fetch-pack", "--quiet", "--no-progress", serve, path, f"refs/heads/{box.branch}")
+    found = await git.at(box.common, **VERIFYING).attempt(
+        "fetch-pack", "--quiet", "--no-progress", serve, path, f"refs/heads/{box.branch}"
+    )
     if found.code:
         raise DadError(f"the sandbox's commits were not accepted: {found.complaint}", "unverified")
     commit = found.out.splitlines()[-1].split()[0]

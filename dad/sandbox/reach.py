@@ -44,7 +44,9 @@ def plan(box: Box, command: str, outside: Mapping[str, str], is_pane: bool) -> R
     reach = Reach({name: value for name, value in env.items() if not variables.ELSEWHERE.match(name)})
     reach.hidden = [path for path in (user, box.state, *box.hidden) if os.path.isdir(path) and path != "/"]
     tools = [os.path.join(user, name) for name in TOOLCHAINS]
-    links = {os.path.relpath(path, user): path for path in (*tools, *box.read, *box.write) if within(path, user)}
+    links = {
+        os.path.relpath(path, user): path for path in (*tools, *box.read, *box.write) if within(path, user)
+    }
     links |= {name: os.path.join(box.shared("caches"), name) for name in CACHES if name not in links}
     for name in CACHES:
         os.makedirs(box.shared("caches"), 0o700, exist_ok=True)
@@ -69,7 +71,9 @@ def plan(box: Box, command: str, outside: Mapping[str, str], is_pane: bool) -> R
     reach.read, reach.write = (list(filter(os.path.exists, each)) for each in (reach.read, reach.write))
     for path in (os.path.join(box.top, ".git"), *box.guarded):
         if os.path.realpath(path) != path:
-            raise DadError(f"{path} is reached through a link, so the sandbox cannot protect it", "no_sandbox")
+            raise DadError(
+                f"{path} is reached through a link, so the sandbox cannot protect it", "no_sandbox"
+            )
     return reach
 
 
@@ -113,7 +117,12 @@ def _hook_socket(socket: str) -> str:
 
 
 def _admit_agent(
-    box: Box, command: str, outside: Mapping[str, str], reach: Reach, links: dict[str, str], copies: dict[str, str]
+    box: Box,
+    command: str,
+    outside: Mapping[str, str],
+    reach: Reach,
+    links: dict[str, str],
+    copies: dict[str, str],
 ) -> None:
     from dad.agents import homes
     from dad.agents.registry import recognise
@@ -125,7 +134,9 @@ def _admit_agent(
         reach.env.pop(folder.variable, None)
         reach.read += [str(source / name) for name in folder.read]
         reach.write += [str(source / name) for name in folder.login]
-        links |= {os.path.join(folder.path, name): str(source / name) for name in (*folder.read, *folder.login)}
+        links |= {
+            os.path.join(folder.path, name): str(source / name) for name in (*folder.read, *folder.login)
+        }
         for file in filter(Path.is_file, (source / name for name in folder.copied)):
             places = (box.top, os.path.dirname(box.common))
             copies[os.path.join(folder.path, file.name)] = homes.copy_of(file, places, screen)

@@ -25,7 +25,10 @@ def without_credentials(env: Mapping[str, str], allowed: Sequence[str]) -> dict[
 
 def without_pushing(remotes: Sequence[str]) -> dict[str, str]:
     """With no sandbox, these still stop an honest mistake."""
-    settings = [("credential.helper", ""), *(("url.only-dad-publishes://.pushInsteadOf", url) for url in remotes)]
+    settings = [
+        ("credential.helper", ""),
+        *(("url.only-dad-publishes://.pushInsteadOf", url) for url in remotes),
+    ]
     variables = {"GIT_CONFIG_COUNT": str(len(settings)), "GH_CONFIG_DIR": "/nonexistent"}
     for number, (key, value) in enumerate(settings):
         variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}

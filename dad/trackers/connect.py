@@ -29,7 +29,9 @@ def keep(settings: Settings, name: str, secret: str) -> None:
     try:
         keyring.set_password(SERVICE, _account(settings, name), secret)
     except keyring.errors.KeyringError:
-        raise DadError(f"this machine has no keyring that dad can use; set {name} in your environment") from None
+        raise DadError(
+            f"this machine has no keyring that dad can use; set {name} in your environment"
+        ) from None
 
 
 def _kept(settings: Settings, name: str) -> str:
@@ -43,7 +45,9 @@ def _kept(settings: Settings, name: str) -> str:
 
 async def _secret(settings: Settings, name: str, env: Mapping[str, str]) -> str:
     of_github = settings.kind == "github"
-    found = (of_github and env.get("GH_TOKEN")) or env.get(name) or await asyncio.to_thread(_kept, settings, name)
+    found = (
+        (of_github and env.get("GH_TOKEN")) or env.get(name) or await asyncio.to_thread(_kept, settings, name)
+    )
     if of_github and not found:
         with suppress(DadError):
             host = urlsplit(settings.url).hostname or "github.com"

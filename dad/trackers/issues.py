@@ -27,7 +27,8 @@ class GitHubIssues(Tracker):
         address = rf"https?://[^/]+/{re.escape(self.settings.project)}/issues/"
         if not (found := re.fullmatch(rf"(?i)(?:#|{address})?(\d+)(?:[/?#].*)?", given.strip())):
             raise DadError(
-                f'{given!r} is not an issue of {self.settings.project}; to describe a task, use -d "..."', "invalid"
+                f'{given!r} is not an issue of {self.settings.project}; to describe a task, use -d "..."',
+                "invalid",
             )
         return f"#{found[1]}"
 
@@ -65,7 +66,9 @@ class GitHubIssues(Tracker):
         ]
 
     async def create(self, title: str, text: str) -> Receipt:
-        sent = await self.request("POST", f"{self.repo}/issues", writes=True, json={"title": title, "body": text})
+        sent = await self.request(
+            "POST", f"{self.repo}/issues", writes=True, json={"title": title, "body": text}
+        )
         return _receipt(sent.json())
 
     async def find_created(self, mark: str, since: float) -> Receipt | None:
@@ -74,7 +77,9 @@ class GitHubIssues(Tracker):
         return next((_receipt(issue) for issue in recent if mark in (issue.get("body") or "")), None)
 
     async def reply(self, key: str, markdown: str) -> Receipt:
-        sent = await self.request("POST", f"{self._issue(key)}/comments", writes=True, json={"body": markdown})
+        sent = await self.request(
+            "POST", f"{self._issue(key)}/comments", writes=True, json={"body": markdown}
+        )
         return Receipt(key, sent.json()["html_url"])
 
     def complaint(self, reply: httpx.Response) -> str:

@@ -32,7 +32,9 @@ class Jira(Tracker):
         issue = await self._call("GET", f"issue/{key}", params={"fields": "summary,description,attachment"})
         key, fields = issue["key"], issue["fields"]
         files = [(each["filename"], each["content"]) for each in fields.get("attachment") or []]
-        children = await self._search(f'parent = "{key}" AND statusCategory != Done ORDER BY created', "summary")
+        children = await self._search(
+            f'parent = "{key}" AND statusCategory != Done ORDER BY created', "summary"
+        )
         return Issue(
             key, self._page(key), fields["summary"], fields.get("description") or "", await self.comments(key),
             [file for file in files if self.hosts(file[1])], [child["key"] for child in children],
@@ -52,7 +54,9 @@ class Jira(Tracker):
         while True:
             page = await self._call("GET", f"issue/{key}/comment", params={"startAt": len(found)})
             found += [
-                Comment(each.get("author", {}).get("displayName", ""), each["body"], self._page(key, each["id"]))
+                Comment(
+                    each.get("author", {}).get("displayName", ""), each["body"], self._page(key, each["id"])
+                )
                 for each in page["comments"]
             ]
             if not page["comments"] or len(found) >= page["total"]:
@@ -60,7 +64,9 @@ class Jira(Tracker):
 
     async def create(self, title: str, text: str) -> Receipt:
         where = {"project": {"key": self.settings.project}, "issuetype": {"name": self.settings.issue_type}}
-        made = await self._call("POST", "issue", json={"fields": {**where, "summary": title, "description": wiki(text)}})
+        made = await self._call(
+            "POST", "issue", json={"fields": {**where, "summary": title, "description": wiki(text)}}
+        )
         return Receipt(made["key"], self._page(made["key"]))
 
     async def find_created(self, mark: str, since: float) -> Receipt | None:

@@ -14,8 +14,12 @@ TEAM = "query($key: String!) { teams(filter: {key: {eq: $key}}) { nodes { id nam
 ISSUE = "query($id: String!) { issue(id: $id) { identifier url title description } }"
 PAGE = """query($id: String!, $after: String) { issue(id: $id) {
   page: %s(first: 100, after: $after) { nodes { %s } pageInfo { hasNextPage endCursor } } } }"""
-MARKED = "query($mark: String!) { issues(filter: {description: {contains: $mark}}) { nodes { identifier url } } }"
-CREATE = "mutation($input: IssueCreateInput!) { issueCreate(input: $input) { success issue { identifier url } } }"
+MARKED = (
+    "query($mark: String!) { issues(filter: {description: {contains: $mark}}) { nodes { identifier url } } }"
+)
+CREATE = (
+    "mutation($input: IssueCreateInput!) { issueCreate(input: $input) { success issue { identifier url } } }"
+)
 COMMENT = "mutation($input: CommentCreateInput!) { commentCreate(input: $input) { success comment { url } } }"
 UPLOAD = """mutation($type: String!, $name: String!, $size: Int!) {
   fileUpload(contentType: $type, filename: $name, size: $size) {
@@ -58,7 +62,9 @@ class Linear(Tracker):
     async def read(self, key: str) -> Issue:
         issue, comments = await self._ask(ISSUE, id=key), await self.comments(key)
         attached = await self._all(key, "attachments", "title url")
-        text = "\n".join([issue["description"] or "", *(f"{each['title']}: {each['url']}" for each in attached)])
+        text = "\n".join(
+            [issue["description"] or "", *(f"{each['title']}: {each['url']}" for each in attached)]
+        )
         children = [
             child["identifier"]
             for child in await self._all(key, "children", "identifier state { type }")

@@ -99,7 +99,9 @@ class Tracker(ABC):
     def key(self, given: str) -> str:
         """The key in what a person typed, which may be an address."""
         if not (found := re.fullmatch(self.key_pattern, given.strip())):
-            raise DadError(f'{given!r} is not a task in {self.label}; to describe one, use -d "..."', "invalid")
+            raise DadError(
+                f'{given!r} is not a task in {self.label}; to describe one, use -d "..."', "invalid"
+            )
         return found[1].upper()
 
     def linked_files(self, *texts: str) -> list[tuple[str, str]]:
@@ -132,11 +134,17 @@ class Tracker(ABC):
                         failure = DadError(f"{self.label} failed with HTTP {reply.status_code}", "unanswered")
                     elif reply.is_success:
                         if method != "PUT" and "json" not in reply.headers.get("content-type", ""):
-                            raise DadError(f"{reply.url.host} did not answer as {self.label} does; check the url")
+                            raise DadError(
+                                f"{reply.url.host} did not answer as {self.label} does; check the url"
+                            )
                         return reply
                     else:
                         raise Refused(f"{self.label} refused (HTTP {reply.status_code}): {self._said(reply)}")
-                if attempt == ATTEMPTS or wait > LONGEST_WAIT or (writes and not isinstance(failure, Refused)):
+                if (
+                    attempt == ATTEMPTS
+                    or wait > LONGEST_WAIT
+                    or (writes and not isinstance(failure, Refused))
+                ):
                     break
                 await asyncio.sleep(wait)
         raise failure

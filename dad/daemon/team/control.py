@@ -61,7 +61,10 @@ async def cancel(deck: Deck, call: api.CancelTeamRun) -> TeamRun:
 async def resume(deck: Deck, call: api.ResumeTeamRun) -> TeamRun:
     if (run := table.find(deck, call.run)).quarantine:
         await workspace.require_quiet(deck, run)
-    run, unit = phases.resume(phases.correct(table.get(deck, run.id), call.correction or "")), units.get(deck, run.id)
+    run, unit = (
+        phases.resume(phases.correct(table.get(deck, run.id), call.correction or "")),
+        units.get(deck, run.id),
+    )
     intake.require_a_place(deck, unit)
     with deck.change() as tx:
         table.save(tx, run)

@@ -112,7 +112,9 @@ async def _fetch(deck: Deck, run: TeamRun, number: int, name: str, url: str) -> 
 def checks_of(project: Project, directory: str) -> dict[str, str]:
     """The project's `[checks]`, or else the scripts of those names in its package.json."""
     scripts = files.document(Path(directory, "package.json")).get("scripts") or {}
-    return project.checks.commands or {name: f"npm run {name}" for name in ("build", "lint", "test") if name in scripts}
+    return project.checks.commands or {
+        name: f"npm run {name}" for name in ("build", "lint", "test") if name in scripts
+    }
 
 
 async def _check(deck: Deck, run: TeamRun) -> None:
@@ -122,7 +124,9 @@ async def _check(deck: Deck, run: TeamRun) -> None:
     if not before.dirty:
         env, box = await units.env_of(deck, unit) | variables(unit), await workspace.box_of(deck, run)
         try:
-            await Runner(dir=run.dir, env=env, wrapper=box.wrapper, minutes=project.checks.timeout_minutes).run(commands)
+            await Runner(
+                dir=run.dir, env=env, wrapper=box.wrapper, minutes=project.checks.timeout_minutes
+            ).run(commands)
         except CheckFailed as error:
             failure = str(error)
         tree = await workspace.look(deck, run)

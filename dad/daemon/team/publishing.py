@@ -34,7 +34,11 @@ async def tracker_of(deck: Deck, run: TeamRun) -> Tracker:
 
 
 async def write(deck: Deck, id: str, outcome: Outcome, send: Send, find: Find) -> None:
-    same = (each for each in table.get(deck, id).outcomes if (each.kind, each.about) == (outcome.kind, outcome.about))
+    same = (
+        each
+        for each in table.get(deck, id).outcomes
+        if (each.kind, each.about) == (outcome.kind, outcome.about)
+    )
     if earlier := next(same, None):
         if earlier.state == "confirmed":
             return
@@ -66,7 +70,9 @@ async def _send(deck: Deck, id: str, outcome: Outcome, send: Send, find: Find) -
 
 
 def _confirm(deck: Deck, id: str, outcome: Outcome, receipt: Receipt) -> None:
-    table.apply(deck, id, phases.with_outcome, replace(outcome, state="confirmed", ref=receipt.ref, url=receipt.url))
+    table.apply(
+        deck, id, phases.with_outcome, replace(outcome, state="confirmed", ref=receipt.ref, url=receipt.url)
+    )
 
 
 def _doubt(deck: Deck, id: str, outcome: Outcome, why: str) -> DadError:
@@ -115,21 +121,29 @@ async def _push(deck: Deck, run: TeamRun, git: Git) -> None:
 
     async def send() -> Receipt:
         # This commit and nothing else; and unforced, so never over work that it lacks.
-        await reach("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", remote, f"{run.head}:{ref}")
+        await reach(
+            "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", remote, f"{run.head}:{ref}"
+        )
         return receipt
 
     async def find() -> Receipt | None:
-        return receipt if f"{run.head}\t{ref}" in (await reach("ls-remote", remote, ref)).splitlines() else None
+        return (
+            receipt if f"{run.head}\t{ref}" in (await reach("ls-remote", remote, ref)).splitlines() else None
+        )
 
     await write(deck, run.id, Outcome("push", run.head), send, find)
 
 
 async def _propose(deck: Deck, run: TeamRun, github: GitHub) -> None:
     async def send() -> Receipt:
-        return Receipt(run.branch, await github.open_pull_request(run.branch, run.base, run.title, report.closing(run)))
+        return Receipt(
+            run.branch, await github.open_pull_request(run.branch, run.base, run.title, report.closing(run))
+        )
 
     async def find() -> Receipt | None:
-        return next((Receipt(run.branch, pull.url) for pull in await github.pull_requests("all", run.branch)), None)
+        return next(
+            (Receipt(run.branch, pull.url) for pull in await github.pull_requests("all", run.branch)), None
+        )
 
     await write(deck, run.id, Outcome("pull_request", run.head), send, find)
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from dad.agents.registry import by_kind
 from dad.api.team import HandOff
 from dad.config import roles as role_files
 from dad.config.team import Launch, Team
@@ -20,7 +21,7 @@ from dad.core.team import briefs, handoffs, lessons, phases, roles
 from dad.core.team.roles import Role
 from dad.core.team.run import Seat, TeamRun, seat_of
 from dad.core.units import has_ended, slug, variables
-from dad.daemon import handoff, launch, mailbox, registry, usage
+from dad.daemon import evidence, handoff, launch, mailbox, registry
 from dad.daemon.deck import Deck
 from dad.daemon.state import State, Transaction
 from dad.daemon.tables import AGENTS
@@ -62,8 +63,9 @@ async def hold(deck: Deck, run: TeamRun) -> None:
     seated = [seat.agent for seat in table.get(deck, run.id).seats]
     with suppress(DadError):
         await deck.until(lambda: not any(map(_is_busy, map(deck[AGENTS].get, seated))), LAST_WORDS_SECONDS)
-    for id in seated:
-        await usage.refresh(deck, id)
+    for agent in filter(None, map(deck[AGENTS].get, seated)):
+        if adapter := by_kind(agent.kind):
+            await evidence.Watch(deck, agent.id).read(agent, adapter)  # Its transcript goes with its pane.
     await workspace.require_quiet(deck, table.apply(deck, run.id, phases.unseat))
     table.apply(deck, run.id, phases.settled, await workspace.look(deck, run), time.time())
 
@@ -120,7 +122,7 @@ def _place_of(state: State, agent: str) -> tuple[TeamRun, Seat] | None:
 def _expected(deck: Deck, pane: str) -> tuple[TeamRun, Seat]:
     if not (place := _place_of(deck, pane)):
         raise DadError("this pane has no part in a team run", "no_role")
-    run, seat = place
+    _, seat = place
     if seat.output:
         raise DadError("you have already handed off; stop here", "too_late")
     if seat.misses > phases.REPAIRS:
@@ -137,13 +139,17 @@ async def hand_off(deck: Deck, call: HandOff) -> None:
             if run.stage == "build" and (dirty := (await workspace.look(deck, run)).dirty):
                 raise DadError(dirty, "dirty")
             if roles.owes_screenshots(run, seat.role) and not (call.screenshots or output["no_screenshots"]):
-                raise DadError("give --screenshot FILE, or say in no_screenshots why there is none", "invalid")
+                raise DadError(
+                    "give --screenshot FILE, or say in no_screenshots why there is none", "invalid"
+                )
             if call.screenshots:
                 output["screenshots"] = await asyncio.to_thread(_keep, run, seat, call.screenshots)
     except DadError as error:
         run, seat = _expected(deck, call.pane)
         table.apply(deck, run.id, phases.missed, seat, f"gave no valid hand-off: {error}")
-        next_step = "Put that right and hand off once more" if seat.misses < phases.REPAIRS else "The run is paused"
+        next_step = (
+            "Put that right and hand off once more" if seat.misses < phases.REPAIRS else "The run is paused"
+        )
         raise DadError(f"the hand-off was refused: {error}. {next_step}.", error.code) from None
     run, seat = _expected(deck, call.pane)
     with deck.change() as tx:
@@ -165,7 +171,11 @@ def _keep(run: TeamRun, seat: Seat, pictures: Mapping[str, bytes]) -> list[str]:
 
 @registry.on_event
 def _hear(tx: Transaction, agent: Agent, event: Event) -> None:
-    if event.kind not in ("prompt", "turn_end") or event.subagent or not (place := _place_of(tx.state, agent.id)):
+    if (
+        event.kind not in ("prompt", "turn_end")
+        or event.subagent
+        or not (place := _place_of(tx.state, agent.id))
+    ):
         return
     run, seat = place
     if event.kind == "prompt":

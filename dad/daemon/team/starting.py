@@ -46,18 +46,25 @@ async def start(deck: Deck, call: StartTeamRun) -> list[TeamRun]:
     if not call.task and not call.description:
         raise DadError('name a task, or describe one with -d "..."', "invalid")
     if not call.worktree and (call.branch or call.existing_branch):
-        raise DadError("with no worktree a run stays on the current branch; switch to the one you want", "invalid")
+        raise DadError(
+            "with no worktree a run stays on the current branch; switch to the one you want", "invalid"
+        )
     team = await _vet(deck, call)
     request = current_request.get() or secrets.token_hex()
     current_request.set("")  # A retry finds each of its runs by the mark that the request gives it.
     issues = await _read(call, team) if call.task else []
     if call.child_strategy == "branch" and issues[1:]:
         if call.branch or call.existing_branch or call.name or not call.worktree:
-            raise DadError("each child task gets a branch and a name of its own, so none can be given", "invalid")
+            raise DadError(
+                "each child task gets a branch and a name of its own, so none can be given", "invalid"
+            )
         tasks = [[child, issues[0]] for child in issues[1:]]
     else:
         tasks = [issues]
-    return [await _submit(deck, call, team, each, f"dad-{digest(f'{request}{n}')}") for n, each in enumerate(tasks)]
+    return [
+        await _submit(deck, call, team, each, f"dad-{digest(f'{request}{n}')}")
+        for n, each in enumerate(tasks)
+    ]
 
 
 @registry.serves(StartSecurityCheck)
@@ -99,14 +106,18 @@ async def _read(call: StartTeamRun, team: Team) -> list["Issue"]:
     tracker = await connect(team.tracker, call.env or os.environ)
     issue = await tracker.read(tracker.key(call.task))
     if len(issue.children) > MOST_CHILDREN:
-        raise DadError(f"{issue.key} has over {MOST_CHILDREN} open child tasks; run them one by one", "too_many")
+        raise DadError(
+            f"{issue.key} has over {MOST_CHILDREN} open child tasks; run them one by one", "too_many"
+        )
     return [issue, *[await tracker.read(child) for child in issue.children]]
 
 
 def _told(issue: "Issue") -> str:
     said = (f"Comment by {comment.author}:\n{comment.text}" for comment in issue.comments)
     text = "\n\n".join([f"{issue.key}: {issue.title}", issue.text, *said])
-    return briefs.quoted("TASK", text[:LONGEST_TASK] + "\n(The rest is too long to show.)" * (len(text) > LONGEST_TASK))
+    return briefs.quoted(
+        "TASK", text[:LONGEST_TASK] + "\n(The rest is too long to show.)" * (len(text) > LONGEST_TASK)
+    )
 
 
 async def _submit(deck: Deck, call: StartTeamRun, team: Team, issues: list["Issue"], mark: str) -> TeamRun:
@@ -124,7 +135,9 @@ async def _submit(deck: Deck, call: StartTeamRun, team: Team, issues: list["Issu
     parts = [description]
     if issues:
         run = replace(run, task=issues[0].key, task_url=issues[0].url)
-        relation = "Its parent, for context only:" if call.child_strategy == "branch" else "A child task, to do too:"
+        relation = (
+            "Its parent, for context only:" if call.child_strategy == "branch" else "A child task, to do too:"
+        )
         others = (f"{relation}\n{_told(issue)}" for issue in issues[1:])
         parts = ["This is the work to do, as the tracker has it:", _told(issues[0]), *others, description]
     name = await _unused_name(deck, git, call.name or _name_for(run))
@@ -154,14 +167,21 @@ def _name_for(run: TeamRun) -> str:
 
 async def _unused_name(deck: Deck, git: Git, wanted: str) -> str:
     branches = await git("for-each-ref", "--format=%(refname:lstrip=3)", f"refs/heads/{BRANCH_PREFIX}")
-    return names.unused(clean_name(wanted), {*branches.split(), *(unit.name for unit in deck[units.UNITS].values())})
+    return names.unused(
+        clean_name(wanted), {*branches.split(), *(unit.name for unit in deck[units.UNITS].values())}
+    )
 
 
 async def _destination(git: Git, call: StartTeamRun, team: Team) -> str:
     """Solo work has passed no gate, and the base branch is never pushed."""
     base = await repository.base_branch(git, call.base_branch)
     on_base = not call.worktree and base == await repository.base_branch(git)
-    if call.solo or on_base or team.publish == "local" or (team.publish == "auto" and not await git("remote")):
+    if (
+        call.solo
+        or on_base
+        or team.publish == "local"
+        or (team.publish == "auto" and not await git("remote"))
+    ):
         return "local"
     url = await git("config", f"remote.{await merging.remote_of(git, base)}.url")
     if team.publish != "auto":
@@ -170,7 +190,7 @@ async def _destination(git: Git, call: StartTeamRun, team: Team) -> str:
 
 
 async def _offer(deck: Deck, directory: str) -> list[Mode]:
-    return [Mode("team", "team", takes_command=False)] if modes.in_repository(directory) else []
+    return [Mode("team", "team", takes_command=False)] if modes._in_repository(directory) else []
 
 
 async def _start_mode(deck: Deck, call: StartMode) -> Agent:

@@ -50,11 +50,18 @@ def find(state: State, wanted: str) -> TeamRun:
 
 
 def save(tx: Transaction, run: TeamRun) -> TeamRun:
-    return run if run == tx.state.find(TEAM_RUNS, run.id) else tx.put(TEAM_RUNS, replace(run, updated_at=tx.now))
+    return (
+        run if run == tx.state.find(TEAM_RUNS, run.id) else tx.put(TEAM_RUNS, replace(run, updated_at=tx.now))
+    )
 
 
 def apply(
-    deck: Deck, id: str, rule: Callable[Concatenate[TeamRun, P], TeamRun], /, *args: P.args, **fields: P.kwargs
+    deck: Deck,
+    id: str,
+    rule: Callable[Concatenate[TeamRun, P], TeamRun],
+    /,
+    *args: P.args,
+    **fields: P.kwargs,
 ) -> TeamRun:
     """Move the run, as it is now, by one rule."""
     with deck.change() as tx:
@@ -66,7 +73,9 @@ def _follow_unit(tx: Transaction, old: Unit | None, new: Unit | None) -> None:
     if not new or new.kind != KIND:
         return
     if not old:
-        place = {name: getattr(new, name) for name in ("id", "name", "project", "dir", "branch", "base", "sandbox")}
+        place = {
+            name: getattr(new, name) for name in ("id", "name", "project", "dir", "branch", "base", "sandbox")
+        }
         save(tx, TEAM_RUNS.codec.validate_python({**new.options["run"], **place, "created_at": tx.now}))
     elif run := tx.state.find(TEAM_RUNS, new.id):
         unit = units.get(tx.state, new.id)
