@@ -23,7 +23,7 @@ def program(top: str) -> str:
         raise DadError(
             f"no sandbox is available: {SYSTEM.PROGRAM} was not found; {SYSTEM.ADVICE}", "no_sandbox"
         )
-    return found
+    return str(found)
 
 
 def require(top: str) -> None:

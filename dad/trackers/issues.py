@@ -7,8 +7,9 @@ from typing import Any
 
 import httpx
 
+from dad.core.team.run import Receipt
 from dad.errors import DadError
-from dad.trackers.tracker import Comment, Issue, Receipt, Tracker, seconds, until
+from dad.trackers.tracker import Comment, Issue, Tracker, seconds, until
 
 API = "https://api.github.com"
 SECONDARY_WAIT = 60

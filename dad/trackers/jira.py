@@ -7,7 +7,8 @@ from typing import Any
 
 import httpx
 
-from dad.trackers.tracker import Comment, Issue, Receipt, Tracker
+from dad.core.team.run import Receipt
+from dad.trackers.tracker import Comment, Issue, Tracker
 
 
 def wiki(markdown: str) -> str:

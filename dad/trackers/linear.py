@@ -5,8 +5,9 @@ from typing import Any
 
 import httpx
 
+from dad.core.team.run import Receipt
 from dad.errors import DadError
-from dad.trackers.tracker import Comment, Issue, Receipt, Refused, Tracker, seconds, until
+from dad.trackers.tracker import Comment, Issue, Refused, Tracker, seconds, until
 
 API = "https://api.linear.app"
 UPLOADS = "https://uploads.linear.app"

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import httpx
 
 from dad.config.team import Tracker as Settings
+from dad.core.team.run import Receipt
 from dad.errors import DadError
 
 ATTEMPTS = 4
@@ -25,12 +26,6 @@ class Refused(DadError):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, "refused")
-
-
-@dataclass(frozen=True)
-class Receipt:
-    ref: str
-    url: str
 
 
 @dataclass(frozen=True)

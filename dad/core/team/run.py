@@ -63,6 +63,12 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Receipt:
+    ref: str
+    url: str
+
+
+@dataclass(frozen=True)
 class Outcome:
     """A write to the outside, recorded before it is sent. Only a receipt confirms it."""
 

@@ -6,19 +6,21 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dad.config.team import Tracker as TrackerSettings
 from dad.core.team import phases, report
-from dad.core.team.run import Outcome, TeamRun
+from dad.core.team.run import Outcome, Receipt, TeamRun
 from dad.daemon.deck import Deck
 from dad.daemon.team import table, workspace
 from dad.daemon.units import table as units
 from dad.errors import DadError
 from dad.git import merging
 from dad.git.run import Git
-from dad.trackers.connect import connect
 from dad.trackers.github import GitHub
-from dad.trackers.tracker import Receipt, Tracker
+
+if TYPE_CHECKING:
+    from dad.trackers.tracker import Tracker
 
 Send = Callable[[], Awaitable[Receipt]]
 Find = Callable[[], Awaitable[Receipt | None]]
@@ -28,7 +30,9 @@ REPEATABLE = ("push", "pull_request")
 PUSH_SECONDS = 600
 
 
-async def tracker_of(deck: Deck, run: TeamRun) -> Tracker:
+async def tracker_of(deck: Deck, run: TeamRun) -> "Tracker":
+    from dad.trackers.connect import connect
+
     env = await units.env_of(deck, units.get(deck, run.id))
     return await connect(TrackerSettings.model_validate(run.tracker), env)
 
@@ -148,7 +152,7 @@ async def _propose(deck: Deck, run: TeamRun, github: GitHub) -> None:
     await write(deck, run.id, Outcome("pull_request", run.head), send, find)
 
 
-async def _reply(deck: Deck, run: TeamRun, tracker: Tracker) -> None:
+async def _reply(deck: Deck, run: TeamRun, tracker: "Tracker") -> None:
     for name in report.screenshots(run) if tracker.takes_pictures else ():
         await _upload(deck, run, tracker, name)
     mark = f"{run.mark}-{len(run.ledger)}r"  # A run that is taken further replies again.
@@ -159,7 +163,7 @@ async def _reply(deck: Deck, run: TeamRun, tracker: Tracker) -> None:
     )  # fmt: skip
 
 
-async def _upload(deck: Deck, run: TeamRun, tracker: Tracker, name: str) -> None:
+async def _upload(deck: Deck, run: TeamRun, tracker: "Tracker", name: str) -> None:
     data = await asyncio.to_thread(Path(workspace.screenshots(run, name)).read_bytes)
     await write(
         deck, run.id, Outcome("screenshot", name), lambda: tracker.upload(run.task, name, data),

@@ -113,7 +113,7 @@ def _show(tx: Transaction, old: TeamRun | None, new: TeamRun | None) -> None:
         return
     if not old or (old.status, old.stage) != (new.status, new.stage):
         tx.log("team", unit.agent, f"{new.name} is {new.status} at {new.stage} {new.reason}".strip())
-    attention.show(tx, old and _needs(old, unit), _needs(new, unit))
+    attention.show(tx, _needs(old, unit) if old else None, _needs(new, unit))
     if board := tx[AGENTS].get(unit.agent):
         badges = {**standing.badges(new), **board.badges, **standing.badges(new)}
         tx.update(AGENTS, board.id, badges={name: text for name, text in badges.items() if text})
