@@ -5,6 +5,7 @@ import { connect, SHUT_OUT } from "./socket.js";
 import "./terminal.js";
 import "./time.js";
 
+const SETTLE_MS = 500;
 const app = document.getElementById("app");
 const toasts = document.getElementById("toasts");
 const tab = crypto.randomUUID();
@@ -12,6 +13,8 @@ const calls = new Map();
 const early = [];
 let socket;
 let lastCall = 0;
+let cards;
+let settling;
 let shownPath = location.pathname;
 
 /** Runs one of the server's named actions. Resolves to whether it worked; a failure has been shown. */
@@ -61,6 +64,18 @@ function settle() {
   });
   document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${app.querySelector("h1").textContent} · dad`;
   app.querySelector("dialog:not([open])")?.showModal();
+  guardCards();
+}
+
+/** When cards come or go, another request may slide under a finger that is already on its way. */
+function guardCards() {
+  const now = [...app.querySelectorAll(".need")].map((card) => card.id).join();
+  if (cards !== undefined && cards !== now) {
+    document.body.classList.add("settling");
+    clearTimeout(settling);
+    settling = setTimeout(() => document.body.classList.remove("settling"), SETTLE_MS);
+  }
+  cards = now;
 }
 
 function show({ html, path, effects: wanted }) {
