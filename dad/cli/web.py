@@ -39,7 +39,11 @@ def _announce(link: str, window: bool) -> None:
 @click.option("--cert", type=File, help="Serve TLS with this PEM certificate.")
 @click.option("--key", type=File, help="The certificate's private key, if it is in a file of its own.")
 @click.option(
-    "--trusted-proxy", type=_network, multiple=True, metavar="IP", help="A proxy, or a network of them, that adds TLS."
+    "--trusted-proxy",
+    type=_network,
+    multiple=True,
+    metavar="IP",
+    help="A proxy, or a network of them, that adds TLS.",
 )
 @click.option("--new-secret", is_flag=True, help="Sign every browser out, and end every share link.")
 def web(window: bool, **options: Any) -> None:
@@ -64,7 +68,9 @@ def web(window: bool, **options: Any) -> None:
 
     port = PORT if options["port"] is None else options["port"]
     tls = server.certificate(options["cert"], options["key"]) if options["cert"] else None
-    address = Address(options["bind"] or "127.0.0.1", port, bool(tls), options["url"] or "", options["trusted_proxy"])
+    address = Address(
+        options["bind"] or "127.0.0.1", port, bool(tls), options["url"] or "", options["trusted_proxy"]
+    )
     if window:
         require()
     try:

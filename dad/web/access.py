@@ -46,7 +46,9 @@ def gate(site: "Site") -> Middleware:
         share = site.keys.share_of(key)
         if not (share or site.keys.is_secret(key)):
             return notice(401, "This link does not work", "It has expired or been revoked.")
-        response = web.Response(status=303, headers={"Location": "/" + request.rel_url.raw_path.lstrip("/\\")})
+        response = web.Response(
+            status=303, headers={"Location": "/" + request.rel_url.raw_path.lstrip("/\\")}
+        )
         if not site.keys.is_secret(request.cookies.get(cookie, "")):  # Trying a share signs no owner out.
             seconds = int(share.expires_at - time.time()) + 1 if share else COOKIE_SECONDS
             response.set_cookie(cookie, key, max_age=seconds, httponly=True, secure=secure, samesite="Lax")

@@ -84,12 +84,22 @@ class Fleet:
 
     def hosts(self) -> list[Record]:
         """This machine, whose id is empty, then the remotes. Those are reached through it."""
-        local = {"id": "", "name": LOCAL, "target": "", "state": self.mirror.state, "detail": self.mirror.detail}
+        local = {
+            "id": "",
+            "name": LOCAL,
+            "target": "",
+            "state": self.mirror.state,
+            "detail": self.mirror.detail,
+        }
         if self.mirror.state != "online":
             return [local | ({"detail": ""} if self.share else {})]
         remotes = [host | {"name": host["id"]} for host in self.mirror.tables["hosts"].values()]
         if self.share:
-            return [each | {"target": "", "detail": ""} for each in (local, *remotes) if each["id"] == self.share.host]
+            return [
+                each | {"target": "", "detail": ""}
+                for each in (local, *remotes)
+                if each["id"] == self.share.host
+            ]
         return [local, *remotes]
 
     def agents(self, hosts: Iterable[Record]) -> list[Record]:
@@ -120,6 +130,11 @@ class Fleet:
 def _matches(agent: Record, run: Record | None, filter: str) -> bool:
     if not filter:
         return True
-    words = (*(agent[field] for field in SEARCHED), *agent["prompts"], status(agent)[0], run["name"] if run else "")
+    words = (
+        *(agent[field] for field in SEARCHED),
+        *agent["prompts"],
+        status(agent)[0],
+        run["name"] if run else "",
+    )
     text = " ".join(words).casefold()
     return all(word in text for word in filter.casefold().split())

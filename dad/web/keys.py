@@ -66,7 +66,9 @@ class Keys:
     def share(self, label: str, seconds: float, run: str = "", host: str = "", dir: str = "") -> str:
         key = secrets.token_urlsafe(24)
         id = digest(key)
-        self._shares[id] = Share(id=id, label=label, expires_at=time.time() + seconds, run=run, host=host, dir=dir)
+        self._shares[id] = Share(
+            id=id, label=label, expires_at=time.time() + seconds, run=run, host=host, dir=dir
+        )
         self._save()
         return key
 

@@ -38,7 +38,9 @@ async def serve_page(request: web.Request) -> web.Response:
     tab = _new_tab(request, request.rel_url.raw_path)
     await tab.load()
     missing = tab.page is pages.MISSING
-    response = web.Response(text=tab.draw("document.html"), content_type="text/html", status=404 if missing else 200)
+    response = web.Response(
+        text=tab.draw("document.html"), content_type="text/html", status=404 if missing else 200
+    )
     response.enable_compression()
     return response
 

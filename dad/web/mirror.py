@@ -44,7 +44,9 @@ class Mirror:
             daemon = await client.call("daemon.ping")
             if daemon["protocol"] != wire.PROTOCOL:
                 older = "the daemon" if daemon["protocol"] < wire.PROTOCOL else "this dashboard"
-                raise DadError(f"The daemon is version {daemon['version']}, and {older} is too old for the other.")
+                raise DadError(
+                    f"The daemon is version {daemon['version']}, and {older} is too old for the other."
+                )
             async for changes in client.follow():
                 if not self._client:
                     self.tables.clear()

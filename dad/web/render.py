@@ -57,7 +57,11 @@ def counted(number: int, noun: str) -> str:
 
 
 templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("dad.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
+    loader=jinja2.PackageLoader("dad.web"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
 )
 templates.filters |= {each.__name__: each for each in (short_path, amount, dollars, counted)}
 templates.globals |= {

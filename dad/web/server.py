@@ -51,12 +51,18 @@ def certificate(cert: str, key: str | None) -> ssl.SSLContext:
     return context
 
 
-async def serve(address: Address, keys: Keys, tls: ssl.SSLContext | None, ready: Callable[[Site], None]) -> None:
+async def serve(
+    address: Address, keys: Keys, tls: ssl.SSLContext | None, ready: Callable[[Site], None]
+) -> None:
     try:
-        listener = create_server((address.bind, address.port), family=AF_INET6 if ":" in address.bind else AF_INET)
+        listener = create_server(
+            (address.bind, address.port), family=AF_INET6 if ":" in address.bind else AF_INET
+        )
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
-        raise DadError(f"cannot listen on {address.bind}:{address.port}: {cause}; choose another with --port") from None
+        raise DadError(
+            f"cannot listen on {address.bind}:{address.port}: {cause}; choose another with --port"
+        ) from None
     site = Site(replace(address, port=listener.getsockname()[1]), keys)
     site.spawn(site.mirror.keep_current())
     await site.mirror.settled.wait()

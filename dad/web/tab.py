@@ -89,7 +89,13 @@ class Tab:
             self.stale.set()
 
     def draw(self, template: str) -> str:
-        values = {"tab": self, "fleet": self.fleet, "owner": not self.share, "part": self.parts, "PAGES": pages.PAGES}
+        values = {
+            "tab": self,
+            "fleet": self.fleet,
+            "owner": not self.share,
+            "part": self.parts,
+            "PAGES": pages.PAGES,
+        }
         try:
             if isinstance(self.loaded, DadError):
                 raise self.loaded.with_traceback(None)

@@ -16,7 +16,6 @@ TOLD = {
     "blocked": "hit a limit",
     "restart": "restarted",
     "exited": "exited",
-    "watchdog": "was noticed",
 }
 MOST_EVENTS = 100
 
@@ -31,7 +30,9 @@ class Timeline:
 
 def _spans(agent: Record, journal: list[Record], start: float, end: float) -> list[tuple[str, float, float]]:
     statuses = [(each["at"], each["text"].rpartition(" ")[2]) for each in journal if each["kind"] == "status"]
-    marks = [(at, STATUSES.get(status, ("", "off"))[1]) for at, status in statuses or [(start, agent["status"])]]
+    marks = [
+        (at, STATUSES.get(status, ("", "off"))[1]) for at, status in statuses or [(start, agent["status"])]
+    ]
     changes = [next(same) for _, same in groupby(marks, key=lambda mark: mark[1])]
     places = [(round(100 * (at - start) / (end - start), 2), tone) for at, tone in [*changes, (end, "")]]
     return [(tone, left, right) for (left, tone), (right, _) in pairwise(places)]
@@ -45,7 +46,12 @@ def build(run: Record, agents: list[Record], journals: list[list[Record]], now: 
     end = max(min(now, last + (last - start) / 20) if quiet else now, last, start + 1)
     pairs = list(zip(agents, journals, strict=True))
     events = [
-        entry | {"who": agent, "did": TOLD[entry["kind"]], "text": entry["text"].partition(": ")[2] or entry["text"]}
+        entry
+        | {
+            "who": agent,
+            "did": TOLD[entry["kind"]],
+            "text": entry["text"].partition(": ")[2] or entry["text"],
+        }
         for agent, journal in pairs
         for entry in journal
         if entry["kind"] in TOLD

@@ -37,7 +37,12 @@ class Dashboard:
         with open(self.deck.root / "web.err", "a") as errors:
             command = [DAD, "web", *map(str, options)]
             self.process = subprocess.Popen(
-                command, env=self.deck.env, cwd=self.deck.project, stdout=subprocess.PIPE, stderr=errors, text=True
+                command,
+                env=self.deck.env,
+                cwd=self.deck.project,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                text=True,
             )
         found = re.search(r"(\S+)/\?key=(\S+)", self.process.stdout.readline())
         assert found, self.errors
@@ -94,6 +99,10 @@ def see(page, text):
 
 def spend(deck, agent, tokens, model="scripted-1"):
     """Put a model's reply in an agent's transcript, where its next event makes dad count it."""
-    message = {"id": os.urandom(6).hex(), "model": model, "usage": {"input_tokens": tokens, "output_tokens": 0}}
+    message = {
+        "id": os.urandom(6).hex(),
+        "model": model,
+        "usage": {"input_tokens": tokens, "output_tokens": 0},
+    }
     with open(deck.agent(agent)["transcript"], "a") as transcript:
         transcript.write(json.dumps({"type": "assistant", "message": message}) + "\n")

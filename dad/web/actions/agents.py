@@ -70,7 +70,9 @@ async def ask_close(tab: Tab, target: str) -> None:
     else:
         subject = tab.fleet.find("agents", target)
         agents = [subject]
-    lines = [f"This stops {', '.join(each['name'] for each in agents)} on {subject['host'] or LOCAL.lower()}."]
+    lines = [
+        f"This stops {', '.join(each['name'] for each in agents)} on {subject['host'] or LOCAL.lower()}."
+    ]
     if worktree := await tab.call("unit.preview_close", target=target):
         fate = f"is kept: {'; '.join(worktree['losses'])}" if worktree["losses"] else "is removed"
         lines.append(f"The worktree {worktree['path']} {fate}.")

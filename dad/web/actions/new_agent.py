@@ -55,7 +55,9 @@ async def fill(
     hidden: bool | None = None,
 ) -> None:
     """Fill in fields of New agent. `search` and `hidden` choose which directories it lists."""
-    given = dict(path=path, mode=mode, name=name, command=command, prompt=prompt, search=search, hidden=hidden)  # noqa: C408
+    given = dict(
+        path=path, mode=mode, name=name, command=command, prompt=prompt, search=search, hidden=hidden
+    )  # noqa: C408
     vars(tab.draft).update({field: value for field, value in given.items() if value is not None})
 
 

@@ -37,7 +37,8 @@ def action(kind: Kind) -> Callable[[F], F]:
     def register(function: F) -> F:
         _, *parameters = signature(function).parameters.values()
         fields: dict[str, Any] = {
-            each.name: (each.annotation, ... if each.default is each.empty else each.default) for each in parameters
+            each.name: (each.annotation, ... if each.default is each.empty else each.default)
+            for each in parameters
         }
         name = function.__name__
         arguments = create_model(name, __config__=ConfigDict(extra="forbid", defer_build=True), **fields)

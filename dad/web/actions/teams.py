@@ -18,7 +18,11 @@ async def new_team_run(tab: Tab) -> None:
 async def start_team_run(tab: Tab, dir: str, task: str = "", description: str = "") -> None:
     """Queue a team run for a tracker's task or a description, and show it."""
     first, *_ = await tab.call(
-        "team.start", dir=os.path.expanduser(dir), task=task, description=description or None, env=dict(os.environ)
+        "team.start",
+        dir=os.path.expanduser(dir),
+        task=task,
+        description=description or None,
+        env=dict(os.environ),
     )
     await go(tab, link("team", first["id"]))
 

@@ -20,7 +20,9 @@ async def ask_land(tab: Tab, unit: str, pr: bool = False) -> None:
     branch = found["branch"]
     outcome = f"pushes {branch} and opens a pull request" if pr else f"merges {branch} into {found['base']}"
     lines = [f"If the checks pass on the merged result, this {outcome}."]
-    confirm(tab, f"Land {found['name']}?", "Open pull request" if pr else "Merge", land, lines, unit=unit, pr=pr)
+    confirm(
+        tab, f"Land {found['name']}?", "Open pull request" if pr else "Merge", land, lines, unit=unit, pr=pr
+    )
 
 
 @action(Kind.DECIDE)
