@@ -65,16 +65,17 @@ class View:
             self._size_before = None
         self._resize((await self.look())[0])
 
-    async def restore_size(self) -> None:
+    async def close(self) -> None:
         """An agent is not left as narrow as the phone that last showed it."""
+        with suppress(ProcessLookupError):
+            self._client.terminate()
+        await self._client.wait()
         if self._size_before and not (await self.look())[1]:
             columns, rows = map(str, self._size_before)
             await self._control.run(
                 ["resize-window", "-t", self._window, "-x", columns, "-y", rows],
-                ["detach-client", "-t", self._tty],
+                ["set", "-wu", "-t", self._window, "window-size"],
             )
-            await self._client.wait()
-            await self._control.run(["set", "-wu", "-t", self._window, "window-size"])
 
     def _resize(self, size: Size) -> None:
         if size != self.size:
@@ -119,5 +120,5 @@ async def view(window: str, read_only: bool) -> AsyncIterator[View]:
                 env={"PATH": os.environ["PATH"], "TERM": "xterm-256color"},
             )  # fmt: skip
         shown = View(output, keys, size, control, client, window, pty, tty_name)
-        cleanup.push_async_callback(shown.restore_size)
+        cleanup.push_async_callback(shown.close)
         yield shown

@@ -23,6 +23,7 @@ class Site:
     keys: Keys
     mirror: Mirror = field(default_factory=Mirror)
     sockets: dict[web.WebSocketResponse, Share | None] = field(default_factory=dict)
+    _handlers: set[Any] = field(default_factory=set)  # The task that serves each socket.
     _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> None:
@@ -37,13 +38,19 @@ class Site:
                 self.spawn(socket.close(code=SHUT_OUT))
         self.keys.revoke(share_id)
 
+    async def close(self) -> None:
+        """Hang up, and let each terminal put its window back as it was."""
+        await asyncio.gather(*(socket.close() for socket in self.sockets))
+        await asyncio.gather(*self._handlers, return_exceptions=True)
+
     @asynccontextmanager
     async def socket(self, request: web.Request, share: Share | None) -> AsyncIterator[web.WebSocketResponse]:
         """A websocket that lasts no longer than its visitor's key."""
         socket = web.WebSocketResponse(heartbeat=20, max_msg_size=LONGEST_MESSAGE, compress=False)
+        await socket.prepare(request)
         self.sockets[socket] = share
+        self._handlers.add(handler := asyncio.current_task())
         try:
-            await socket.prepare(request)
             async with asyncio.timeout(share.expires_at - time.time() if share else None):
                 yield socket
         except TimeoutError:
@@ -52,6 +59,7 @@ class Site:
             pass  # The page has gone.
         finally:
             del self.sockets[socket]
+            self._handlers.remove(handler)
 
 
 SITE = web.AppKey("site", Site)

@@ -45,7 +45,7 @@ def build(run: Record, agents: list[Record], journals: list[list[Record]], now: 
     quiet = all(agent["status"] in ("Idle", "Exited") for agent in agents)
     end = max(min(now, last + (last - start) / 20) if quiet else now, last, start + 1)
     pairs = list(zip(agents, journals, strict=True))
-    events = [
+    events: list[Record] = [
         entry
         | {
             "who": agent,

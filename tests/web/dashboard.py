@@ -77,7 +77,7 @@ class Dashboard:
         for context in self.contexts:
             context.close()
         self.stop()
-        assert (self.faults, self.errors, self.process.returncode) == ([], "", 0)
+        assert not (self.faults or self.errors or self.process.returncode), f"{self.faults}\n{self.errors}"
 
 
 def button(where, name):

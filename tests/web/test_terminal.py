@@ -13,7 +13,7 @@ CLIPBOARD = {"permissions": ["clipboard-read", "clipboard-write"]}
 RECORDER = r"""
 import os, tty
 tty.setraw(0)
-os.write(1, b"\x1b[?2004h\x1b[>4;1mcopy-me please")
+os.write(1, b"\x1b[?2004h\x1b[>4;1m\x1b[Hcopy-me please")
 with open("keys", "wb", 0) as keys:
     while True:
         keys.write(os.read(0, 65536))
@@ -26,7 +26,9 @@ def size(deck, agent):
 
 
 def page_size(page):
-    return page.evaluate("(({cols, rows}) => [cols, rows])(document.querySelector('dad-terminal').xterm)")
+    return page.evaluate(
+        "['cols', 'rows'].map((side) => document.querySelector('dad-terminal')?.xterm?.[side])"
+    )
 
 
 def views(deck):
@@ -34,6 +36,7 @@ def views(deck):
 
 
 def test_typing_a_prompt_with_a_new_line(deck, web):
+    deck.run("config", "set", "reuse_debounce_ms", "0")
     page = web.terminal(deck.new("api"))
     page.keyboard.type("héllo n/")
     page.keyboard.press("Shift+Enter")

@@ -55,9 +55,8 @@ async def fill(
     hidden: bool | None = None,
 ) -> None:
     """Fill in fields of New agent. `search` and `hidden` choose which directories it lists."""
-    given = dict(
-        path=path, mode=mode, name=name, command=command, prompt=prompt, search=search, hidden=hidden
-    )  # noqa: C408
+    texts = {"path": path, "mode": mode, "name": name, "command": command, "prompt": prompt, "search": search}
+    given = texts | {"hidden": hidden}
     vars(tab.draft).update({field: value for field, value in given.items() if value is not None})
 
 

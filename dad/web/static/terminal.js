@@ -5,6 +5,8 @@ import { connect, SHUT_OUT } from "./socket.js";
 const MAC = /Mac|iPhone|iPad/.test(navigator.platform);
 const WINDOWS = navigator.platform.startsWith("Win");
 const SMALLEST_FONT = 8;
+const SWIPE_PIXELS = 40;
+const [WHEEL_UP, WHEEL_DOWN] = ["\x1b[<64;1;1M", "\x1b[<65;1;1M"];
 const COPY_WINDOW_MS = 2000;
 // What agents' prompts expect for the keys that a plain terminal cannot tell apart.
 const KEYS = {
@@ -67,7 +69,8 @@ class LiveTerminal extends HTMLElement {
     this.xterm.onData((text) => this.send(text));
     this.xterm.parser.registerOscHandler(52, (data) => this.#copyFromTmux(data));
     this.onpointerup = () => (this.#releasedAt = performance.now());
-    if (!readonly) this.#addTouchKeys();
+    this.#screen.onclick = () => this.xterm.focus();
+    if (!readonly) this.#supportTouch();
     if (!readonly && matchMedia("(pointer: fine)").matches && !document.activeElement.matches("input, dialog *")) this.xterm.focus();
     this.#watcher.observe(this.#screen);
     this.#connect();
@@ -155,7 +158,15 @@ class LiveTerminal extends HTMLElement {
     return true;
   }
 
-  #addTouchKeys() {
+  /** The keys that a phone lacks, and a swipe as the mouse wheel. */
+  #supportTouch() {
+    let y;
+    this.#screen.addEventListener("touchstart", ({ touches }) => (y = touches[0].clientY), { passive: true });
+    this.#screen.addEventListener("touchmove", ({ touches: [{ clientY }] }) => {
+      if (Math.abs(clientY - y) < SWIPE_PIXELS) return;
+      this.send(clientY > y ? WHEEL_UP : WHEEL_DOWN);
+      y = clientY;
+    }, { passive: true });
     const bar = make(this, "div", { className: "keys", onpointerdown: (event) => event.preventDefault() });
     for (const [label, keys] of Object.entries(TOUCH_KEYS)) make(bar, "button", { textContent: label, onclick: () => this.send(keys) });
     make(bar, "button", { textContent: "Paste", onclick: async () => this.xterm.paste(await navigator.clipboard.readText()) });
