@@ -106,12 +106,8 @@ def clean_name(name: str) -> str:
 
 def variables(unit: Unit) -> dict[str, str]:
     """What its agents, setup and checks find in their environment."""
-    return {
-        "DOT_AGENT_DECK_UNIT": unit.name,
-        "DOT_AGENT_DECK_PROJECT": unit.project,
-        "DOT_AGENT_DECK_PORT": str(unit.port),
-        "PORT": str(unit.port),
-    }
+    ports = dict.fromkeys(["DOT_AGENT_DECK_PORT", "PORT"], str(unit.port)) if unit.port else {}
+    return {"DOT_AGENT_DECK_UNIT": unit.name, "DOT_AGENT_DECK_PROJECT": unit.project, **ports}
 
 
 def scratch_path(unit: Unit) -> str:

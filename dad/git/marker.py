@@ -24,6 +24,7 @@ class Marker:
     provided: Mapping[str, str] = field(
         default_factory=dict
     )  # Fingerprints of the ignored files it began with.
+    edited: Sequence[str] = ()  # Ignored files that somebody changed between two tries at the setup.
     landed: str = ""
 
 

@@ -8,7 +8,7 @@ from dad.core.units import some
 from dad.errors import DadError
 from dad.git import marker
 from dad.git.losses import losses
-from dad.git.repository import Checkout, checkout_at
+from dad.git.repository import LOOKING, Checkout, checkout_at
 from dad.git.run import Git
 
 
@@ -26,7 +26,7 @@ def processes_in(path: str) -> list[str]:
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if f"{process.cwd()}/".startswith(f"{path}/"):
+            if f"{process.cwd()}/".startswith(f"{path}/") and LOOKING not in process.environ():
                 found.append(f"{process.name()} (pid {pid})")
     return found
 

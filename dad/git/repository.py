@@ -7,6 +7,8 @@ from pathlib import Path
 from dad.errors import DadError
 from dad.git.run import Git
 
+LOOKING = "DOT_AGENT_DECK_LOOKING"  # Marks dad's own git, which is nobody at work.
+
 
 @dataclass(frozen=True)
 class Repository:
@@ -26,7 +28,9 @@ class Checkout:
         """git here, with no trust in the `.git` file or the hooks, which whoever works here can rewrite."""
         if not self.admin:
             return outside.at(self.path)
-        return replace(outside, hooks=False).at(self.path, GIT_DIR=self.admin, GIT_WORK_TREE=self.path)
+        return replace(outside, hooks=False).at(
+            self.path, GIT_DIR=self.admin, GIT_WORK_TREE=self.path, **{LOOKING: "1"}
+        )
 
 
 async def locate(git: Git) -> Repository:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,7 @@ exec 3<&0 </dev/null
 exec "$@" 3<&-
 """
 NO_HOOKS = ("core.hooksPath=/dev/null", "core.fsmonitor=false")
+NETWORK_SECONDS = 1800
 KEPT_OUTPUT = 8000
 
 
@@ -48,7 +50,13 @@ def environment(env: Mapping[str, str] | None) -> dict[str, str]:
     return {name: value for name, value in (env or os.environ).items() if name not in REDIRECTIONS}
 
 
-async def run(command: Sequence[str], env: Mapping[str, str], input: str = "", dir: str = "/") -> Result:
+async def run(
+    command: Sequence[str],
+    env: Mapping[str, str],
+    input: str = "",
+    dir: str = "/",
+    seconds: float | None = None,
+) -> Result:
     """Run a program to its end. It has a session of its own, so it is not cut short when we are."""
     try:
         process = await asyncio.create_subprocess_exec(
@@ -63,7 +71,11 @@ async def run(command: Sequence[str], env: Mapping[str, str], input: str = "", d
     except FileNotFoundError as error:
         cause = f"{dir} does not exist" if error.filename == dir else f"{command[0]} is not installed"
         raise DadError(cause, "missing") from None
-    out, err = await process.communicate(os.fsencode(input) or None)
+    try:
+        out, err = await asyncio.wait_for(process.communicate(os.fsencode(input) or None), seconds)
+    except TimeoutError:
+        os.killpg(process.pid, signal.SIGTERM)
+        raise DadError(f"{command[0]} gave no answer in {seconds:g} s", "no_answer") from None
     return Result(await process.wait(), os.fsdecode(out), os.fsdecode(err))
 
 
@@ -112,7 +124,8 @@ class Git:
         return [*self.prefix, "git", *(word for setting in settings for word in ("-c", setting))]
 
     async def attempt(self, *arguments: str, input: str = "") -> Result:
-        return await run([*self.program, *arguments], self.environment, input, self.dir)
+        seconds = NETWORK_SECONDS if arguments[0] in ("fetch", "pull", "push") else None
+        return await run([*self.program, *arguments], self.environment, input, self.dir, seconds)
 
     async def __call__(self, *arguments: str, input: str = "") -> str:
         result = await self.attempt(*arguments, input=input)

@@ -50,8 +50,16 @@ async def make(git: Git, plan: Plan) -> Checkout:
 
 async def seal(git: Git, checkout: Checkout) -> None:
     """Note the ignored files that are there now as dad's doing, so that they do not keep the worktree."""
-    provided = await ignored_files(checkout.git(git), marker.read(checkout) or marker.Marker())
-    marker.write(checkout, provided=provided)
+    mark = marker.read(checkout) or marker.Marker()
+    found = await ignored_files(checkout.git(git), mark)
+    marker.write(checkout, provided={path: found[path] for path in found.keys() - set(mark.edited)})
+
+
+async def note_edits(git: Git, checkout: Checkout) -> None:
+    """Before a setup: what has changed since the last `seal` is somebody's work, whatever the setup does."""
+    mark = marker.read(checkout) or marker.Marker()
+    found = await ignored_files(checkout.git(git), mark)
+    marker.write(checkout, edited=[path for path in found if found[path] != mark.provided.get(path)])
 
 
 async def undo(git: Git, plan: Plan) -> None:

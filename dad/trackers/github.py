@@ -1,6 +1,5 @@
 """GitHub, through the user's own `gh` and its login."""
 
-import asyncio
 import json
 import re
 from collections.abc import Mapping
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dad.errors import DadError
-from dad.git.run import Git, run
+from dad.git.run import NETWORK_SECONDS, Git, run
 
 SIGNED_OUT = 4  # gh's exit code.
 REPLY_SECONDS = 120
@@ -31,14 +30,10 @@ class GitHub:
     env: Mapping[str, str] | None = None
     repo: str = ""
 
-    async def __call__(self, *arguments: str, input: str = "", seconds: float | None = REPLY_SECONDS) -> str:
+    async def __call__(self, *arguments: str, input: str = "", seconds: float = REPLY_SECONDS) -> str:
         name = " ".join(["gh", *arguments[:2]])
         env = {**Git(self.dir, self.env).environment, **UNATTENDED, "GH_REPO": self.repo}
-        try:
-            async with asyncio.timeout(seconds):
-                result = await run(["gh", *arguments], env, input, self.dir)
-        except TimeoutError:
-            raise DadError(f"{name} gave no answer in {seconds:g} s", "github") from None
+        result = await run(["gh", *arguments], env, input, self.dir, seconds)
         if result.code == SIGNED_OUT or (result.code and "HTTP 401" in result.err):
             raise DadError("gh is not signed in; run: gh auth login", "signed_out")
         if result.code:
@@ -68,7 +63,7 @@ class GitHub:
         return (await self("pr", "create", *options, input=body)).splitlines()[-1]
 
     async def clone(self, path: str) -> None:
-        await self("repo", "clone", self.repo, path, seconds=None)
+        await self("repo", "clone", self.repo, path, seconds=NETWORK_SECONDS)
 
 
 def is_address_of(repo: str, url: str) -> bool:

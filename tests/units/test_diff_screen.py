@@ -19,7 +19,7 @@ def test_a_unit_is_read_checked_and_landed_from_the_deck(deck, app):
     commit(app.tree("search"), {"fix": ""})
     terminal.press("l")
     terminal.see("Check, then merge into main")
-    terminal.press("enter")
+    terminal.press("Enter")
     terminal.see("landed search on main")
     assert (app.dir / "notes").exists()
     terminal.close()

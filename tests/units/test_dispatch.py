@@ -164,9 +164,32 @@ def test_a_failed_setup_is_shown_holds_dependants_and_can_be_tried_again(deck, a
     )
     assert {"a failed", "b is held because a failed"} <= app.attention().keys()
     (deck.root / "mended").touch()
+    write(app.tree("a"), {".env": "written by hand, to mend the setup"})
     deck.run("queue", "start", "a")
     app.wait("b", state="done")
     assert set(app.attention()) == {"a is ready for review", "b is ready for review"}
+    assert deck.call("unit.preview_close", target="a")["losses"] == ["new or changed ignored files: .env"]
+
+
+def test_a_broken_project_file_stops_all_but_a_single_agent(deck, app):
+    app.configure("[[orchestrations]\n")
+    assert ".dot-agent-deck.toml:1:" in app.dispatch("a", check=False).stderr
+    assert ".dot-agent-deck.toml:1:" in deck.run("dispatch", "--list-targets", check=False).stderr
+    app.dispatch("a", "Tidy up", "--single")
+    assert deck.prompt_with("a", "Tidy up").startswith("Tidy up (First read")
+    assert "a starts without [worktree] and [checks]" in app.attention()
+
+
+def test_a_dispatcher_hears_of_a_failure_and_its_text_is_never_a_slash_command(deck, app):
+    boss = deck.new("boss")
+    deck.run_as(boss, "dispatch", "a", "--task", "/exit")
+    deck.run_as(boss, "dispatch", "b", "--task", "Later", "--after", "a")
+    assert deck.prompt_with("a", "message-").startswith("My message is in")
+    deck.run("queue", "cancel", "a")
+    deck.prompt_with(boss, "held because a was cancelled")
+    app.wait("a", on_disk=False)
+    deck.run("queue", "start", "a")
+    app.wait("b", held=False, reason="waits for a")
 
 
 def test_the_queue_can_be_listed_cancelled_jumped_and_widened(deck, app):

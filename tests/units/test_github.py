@@ -24,7 +24,7 @@ def github(deck, app):
 def schedule(deck, *options):
     place = ("--name", "acme/app", "--cron", "0 0 1 1 *", "--working-dir", deck.root / "work")
     deck.start().run(
-        "schedule", "add", *place, "--repo", "acme/app", "--prompt", "Fix {{issue_number}}", *options
+        "schedule", "add", *place, "--repo", "acme/app", "--prompt", "/fix {{issue_number}}", *options
     )
     return deck.root / "work/acme-app"
 
@@ -36,8 +36,7 @@ def test_claimed_issues_do_not_use_up_a_run(deck, app, github):
     deck.run("schedule", "run-now", "--name", "acme/app")
     app.wait("issue-4", state="running")
     assert list(app.units()) == ["issue-2", "issue-4"] and not git(clone, "status", "--short")
-    [task] = clone.glob(".worktrees/issue-4/.dot-agent-deck/message-*")
-    assert task.read_text().startswith("Fix 4\n")
+    assert deck.prompt_with("issue-4", "/fix") == "/fix 4"
 
     head = commit(clone / ".worktrees/issue-2", {"half": "done"})
     deck.run("close", "issue-2")

@@ -113,7 +113,8 @@ async def _role_requires_checks(agent: Agent, deck: Deck, directory: str) -> boo
     run = deck[RUNS].get(agent.run)
     if not run or not agent.role:
         return False
-    teams = [team for team in (await table.project_of(directory)).teams if team.name == run.orchestration]
+    project, _ = await table.readable_project(directory)
+    teams = [team for team in project.teams if team.name == run.orchestration]
     return any(role.require_checks for team in teams for role in team.roles if role.name == agent.role)
 
 

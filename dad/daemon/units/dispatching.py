@@ -48,7 +48,10 @@ async def dispatch_from_pane(deck: Deck, call: api.DispatchFromPane) -> Unit:
     wish = Unit(name=call.name, project=_project_of(deck, pane, call.dir))
     if _is_a_person(pane):
         return await _dispatch(deck, call, wish, call.env)
-    parent = table.of_agent(deck, pane)
+    if pane.wrapper and (call.branch or call.existing_branch):
+        raise DadError("a sandboxed agent cannot choose a unit's branch", "invalid")
+    if parent := table.of_agent(deck, pane):
+        await table.collect(deck, parent)
     wish = replace(wish, dispatcher=pane.id, sandbox=bool(pane.wrapper), base=parent.branch if parent else "")
     return await _dispatch(deck, call, wish, await environment.of_client(deck, environment.key_of(pane)))
 

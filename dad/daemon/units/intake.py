@@ -10,7 +10,7 @@ from dad.core.units import Unit
 from dad.daemon import environment, launch
 from dad.daemon.deck import Deck
 from dad.daemon.units import kinds
-from dad.daemon.units.table import UNITS, find, project_of, sandboxes
+from dad.daemon.units.table import UNITS, find, readable_project, sandboxes
 from dad.errors import DadError
 from dad.git import repository
 from dad.git.run import Git
@@ -70,9 +70,10 @@ async def _completed(deck: Deck, wish: Unit) -> Unit:
         await repository.require_room(git, unit.repo, unit.path, unit.branch, unit.existing)
     if unit.orchestration and not await _gets_project_file(git, unit):
         raise DadError(f"{FILE_NAME} is not committed on {unit.base}; commit it, or pass --single", "invalid")
-    checks = (await project_of(unit.project)).checks
+    project, fault = await readable_project(unit.project)
+    checks = project.checks
     if unit.require_checks and not checks.commands:
-        raise DadError("--require-checks needs a [checks] table in .dot-agent-deck.toml", "invalid")
+        raise DadError(fault or "--require-checks needs a [checks] table in .dot-agent-deck.toml", "invalid")
     if unit.sandbox and not sandboxes:
         raise DadError("no sandbox is available", "no_sandbox")
     return replace(unit, require_checks=unit.require_checks or (checks.required and bool(unit.pool)))

@@ -8,12 +8,14 @@ from dataclasses import replace
 
 from dad.agents.registry import recognise
 from dad.config.project import Role
+from dad.core import mailbox as rules
 from dad.core import unit_prompts, units
 from dad.core.briefing import Shell
 from dad.core.records import Agent
 from dad.core.units import Unit
 from dad.daemon import environment, launch, mailbox, runs
 from dad.daemon.deck import Deck
+from dad.daemon.mailbox import Draft
 from dad.daemon.state import Transaction
 from dad.daemon.tables import AGENTS
 from dad.daemon.units import table
@@ -50,9 +52,28 @@ def shell_of(command: str) -> Shell:
     return runs.shell_of(Role(name="", command=command))
 
 
+def _is_slash_command(unit: Unit, task: str) -> bool:
+    """It works only as a whole prompt, and only a person may give one."""
+    return task.startswith("/") and not unit.dispatcher and rules.can_be_typed(task.strip(), True)
+
+
+async def _first_prompts(unit: Unit, task: str) -> list[Draft]:
+    if not unit.pool:
+        return [await mailbox.draft(unit.dir, task)] if task else []
+    briefing = unit_prompts.briefing(unit, shell_of(unit.command))
+    if _is_slash_command(unit, task):
+        texts = unit_prompts.assignment(unit_prompts.TASK_FOLLOWS, briefing), task
+        return [await mailbox.draft(unit.dir, text) for text in texts]
+    draft = await mailbox.draft(unit.dir, unit_prompts.assignment(task, briefing))
+    # A short task is said outright, so that its card shows it.
+    line = unit_prompts.short_assignment(task, draft.message.file)
+    if rules.can_be_typed(line, False):
+        draft = replace(draft, message=replace(draft.message, text=line))
+    return [draft]
+
+
 async def _one_agent(deck: Deck, unit: Unit, task: str) -> Begin:
-    text = unit_prompts.assignment(unit, task, shell_of(unit.command)) if unit.pool else task
-    prompt = await mailbox.draft(unit.dir, text) if text else None
+    prompts = await _first_prompts(unit, task)
     env, wrapper = await table.env_of(deck, unit), await table.wrapper_of(deck, unit, unit.path)
 
     def begin(tx: Transaction) -> Agent:
@@ -67,7 +88,7 @@ async def _one_agent(deck: Deck, unit: Unit, task: str) -> Begin:
             variables=units.variables(unit),
             wrapper=wrapper,
         )
-        if prompt:
+        for prompt in prompts:
             mailbox.post(tx, prompt, agent.id)
         return agent
 
@@ -76,7 +97,8 @@ async def _one_agent(deck: Deck, unit: Unit, task: str) -> Begin:
 
 async def _orchestration(deck: Deck, unit: Unit, task: str) -> Begin:
     lead = (await table.project_of(unit.dir)).pick(unit.orchestration).lead
-    request = unit_prompts.assignment(unit, task, runs.shell_of(lead))
+    briefing = unit_prompts.briefing(unit, runs.shell_of(lead))
+    request = task if _is_slash_command(unit, task) else unit_prompts.assignment(task, briefing)
     plan = await runs.prepare(deck, unit.dir, unit.orchestration, unit.name, request)
     env, wrapper = await table.env_of(deck, unit), await table.wrapper_of(deck, unit, unit.path)
 

@@ -83,7 +83,7 @@ async def _require_dependencies_landed(deck: Deck, unit: Unit, git: Git, base: s
     for other in filter(None, (deck.find(UNITS, id) for id in unit.after)):
         if other.repo == unit.repo and (tip := await git.tip(other.branch)):
             inherited = await git("merge-base", tip, unit.start_commit)
-            if not other.pull_request and not await git.contains(base, inherited):
+            if not (other.pull_request or other.landed) and not await git.contains(base, inherited):
                 raise DadError(f"it builds on {other.name}; land that first", "order")
 
 

@@ -31,7 +31,7 @@ def close(tx: Transaction, unit: Unit, reason: str) -> Unit:
     tx.delete(RUNS, unit.run)
     if unit.state in UNFINISHED:
         tx.update(UNITS, unit.id, state="cancelled", reason=reason, held=False)
-    for topic in ("review", "failed"):
+    for topic in ("review", "failed", "project"):
         table.flag(tx, unit, topic)
     return tx.update(UNITS, unit.id, agent="", setup_agent="", run="", closed=True)
 
@@ -64,7 +64,7 @@ def _follow(tx: Transaction, old: Unit | None, new: Unit | None) -> None:
         tx.after(lambda: tx.deck.spawn(_remove(tx.deck, new.id)))
     if old.on_disk and not new.on_disk:
         table.flag(tx, new, "kept")
-    if is_live(old) and not is_live(new) and new.closed:
+    if is_live(old) and not is_live(new):
         tx.after(lambda: tx.deck.spawn(_forget_environment(tx.deck, new.id)))
 
 

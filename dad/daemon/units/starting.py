@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 
 from dad.config.project import FILE_NAME
@@ -87,7 +88,11 @@ async def _start(deck: Deck, id: str) -> None:
 
 async def _take_steps(deck: Deck, id: str) -> None:
     unit = _current(deck, id)
-    settings = (await table.project_of(unit.project)).worktree
+    project, fault = await table.readable_project(unit.project)
+    settings = project.worktree
+    if fault:
+        with deck.change() as tx:
+            table.flag(tx, unit, "project", f"{unit.name} starts without [worktree] and [checks]", fault)
     git = Git(unit.project, await table.env_of(deck, unit))
     if not unit.in_place and not (unit.on_disk and os.path.isdir(unit.path)):
         async with table.worktree_locks[unit.repo]:
@@ -121,14 +126,16 @@ async def _make_worktree(deck: Deck, unit: Unit, git: Git, settings: Worktree) -
     checkout = await repository.checkout_at(git, unit.repo, unit.path)
     mark = checkout and checkout.lock is None and marker.read(checkout)
     if not (mark and mark.unit == unit.id and os.path.isdir(unit.path)):
+        # One that is tried again after its worktree has gone carries on with its branch.
+        returning = bool(unit.head and await git.tip(unit.branch))
+        plan = replace(plan_for(unit, settings, unit.start_commit), existing=unit.existing or returning)
         if unit.start_commit:  # An earlier attempt got at least this far.
-            await worktrees.undo(git, plan_for(unit, settings, unit.start_commit))
-        existing = unit.existing or bool(unit.head and await git.tip(unit.branch))
-        await repository.require_room(git, unit.repo, unit.path, unit.branch, existing)
-        commit = unit.start_commit if unit.head and existing else await _starting_point(deck, unit, git)
+            await worktrees.undo(git, plan)
+        await repository.require_room(git, unit.repo, unit.path, unit.branch, plan.existing)
+        commit = unit.start_commit if returning else await _starting_point(deck, unit, git)
         with deck.change() as tx:
-            unit = tx.update(UNITS, unit.id, start_commit=commit, existing=existing, set_up=False)
-        await worktrees.make(git, plan_for(unit, settings, commit))
+            unit = tx.update(UNITS, unit.id, start_commit=commit, set_up=False)
+        await worktrees.make(git, replace(plan, commit=commit))
     with deck.change() as tx:
         port = _free_port(deck, settings.first_port)
         tx.update(UNITS, unit.id, on_disk=True, head=unit.start_commit, port=port)
@@ -161,7 +168,10 @@ def _free_port(deck: Deck, first: int) -> int:
 
 async def _set_up(deck: Deck, unit: Unit, git: Git, command: str) -> None:
     """Run the setup command in a pane, where it can be watched and answered, and outlives the daemon."""
+    if not (checkout := await repository.checkout_at(git, unit.repo, unit.path)):
+        raise DadError(f"{unit.path} has been removed")
     if unit.setup_agent not in deck[AGENTS]:
+        await worktrees.note_edits(git, checkout)
         wrapper = await table.wrapper_of(deck, unit, unit.path)
         with deck.change() as tx:
             _current(deck, unit.id)
@@ -177,8 +187,7 @@ async def _set_up(deck: Deck, unit: Unit, git: Git, command: str) -> None:
             unit = tx.update(UNITS, unit.id, setup_agent=pane.id)
     await deck.until(lambda: not (pane := deck[AGENTS].get(unit.setup_agent)) or units.has_ended(pane))
     _current(deck, unit.id)
-    if checkout := await repository.checkout_at(git, unit.repo, unit.path):
-        await worktrees.seal(git, checkout)
+    await worktrees.seal(git, checkout)
     _current(deck, unit.id)
     pane = deck[AGENTS][unit.setup_agent]
     if pane.exit_code:

@@ -107,6 +107,14 @@ async def project_of(directory: str) -> Project:
     return await asyncio.to_thread(project.load, directory)
 
 
+async def readable_project(directory: str) -> tuple[Project, str]:
+    """For what must go on while the file is being mended: an empty project then, and the fault."""
+    try:
+        return await project_of(directory), ""
+    except DadError as error:
+        return Project(), str(error)
+
+
 async def env_of(deck: Deck, unit: Unit) -> dict[str, str]:
     """The environment of whoever dispatched it."""
     return await environment.of_client(deck, unit.id)
