@@ -29,7 +29,6 @@ class HostKeys:
         self.trusted, self.authorities, self.revoked = map(
             list[SSHKey], known.match(self.host, "", self.port)[:3]
         )
-        self.certified = bool(self.authorities)  # Whether to ask the host for a certificate.
 
     def remember(self, key: SSHKey) -> None:
         self.trusted.append(key)

@@ -99,8 +99,8 @@ class Login:
             async with deadline:
                 return await asyncssh.connect(tunnel=jump, client_factory=lambda: client, **arguments)
         except asyncssh.HostKeyNotVerifiable as failure:
-            if not client.offered and keys.certified and "revoked" not in failure.reason:
-                keys.certified = False  # As in OpenSSH, a certificate that proves nothing counts as its key.
+            if not client.offered and keys.authorities and "revoked" not in failure.reason:
+                keys.authorities = []  # As in OpenSSH, a certificate that proves nothing counts as its key.
                 return await self._attempt(options, keys, jump, stack, hop)
             if not client.offered:
                 raise DadError(
@@ -149,7 +149,7 @@ def _arguments(options: Options, keys: HostKeys) -> dict[str, Any]:
         "family": {"inet": socket.AF_INET, "inet6": socket.AF_INET6}.get(options["addressfamily"], 0),
         "local_addr": (options["bindaddress"], 0) if options["bindaddress"] else None,
         "known_hosts": (keys.trusted, keys.authorities, keys.revoked),
-        "server_host_key_algs": () if keys.certified else "-*-cert*",
+        "server_host_key_algs": () if keys.authorities else "-*-cert*",
         "host_key_alias": options["hostkeyalias"] or None,
         "x509_trusted_certs": None,
         "encryption_algs": CIPHERS,

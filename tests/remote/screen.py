@@ -6,7 +6,7 @@ from tests.terminal import Terminal
 class Screen(Terminal):
     def __init__(self, deck, *command):
         self.modes = deck.root / f"modes{id(self)}"
-        script = 'trap : INT; stty -g >> "$0"; "$@"; status=$?; stty -g >> "$0"; exit $status'
+        script = 'set -m; stty -g >> "$0"; "$@"; status=$?; stty -g >> "$0"; exit $status'
         super().__init__(deck.env, deck.project, ["sh", "-c", script, str(self.modes), *command])
 
     def format(self, format):
