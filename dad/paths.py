@@ -4,6 +4,7 @@ Paths are plain strings: importing pathlib would cost every command several mill
 """
 
 import os
+import sys
 
 from dad.errors import DadError
 
@@ -75,6 +76,11 @@ def hook_socket() -> str:
 
 def tmux_socket() -> str:
     return run("tmux.sock")
+
+
+def module_command(module: str) -> list[str]:
+    """Runs one of dad's modules, untouched by the directory and the PYTHONPATH of the project that it is in."""
+    return [sys.executable, "-E", "-P", "-m", module]
 
 
 def program() -> str:

@@ -55,11 +55,11 @@ def is_command(message: Message) -> bool:
 
 def can_be_typed(line: str, by_person: bool) -> bool:
     """Whether an agent would take the line as plain words: no shell mode, completion menu or continuation."""
+    if len(line) > LONGEST_LINE:
+        return False
     command = by_person and re.match(r"/[\w:-]+(\s|$)", line)
     special = re.search(r"^[!#&/]|\\$|(^|\s)@\S*$", line) and not command
-    return (
-        len(line) <= LONGEST_LINE and not special and not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", line)
-    )
+    return not special and not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", line)
 
 
 def _squeezed(text: str) -> str:

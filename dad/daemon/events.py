@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 def parse(line: bytes) -> dict[str, Any]:
     try:
         request = json.loads(line.decode(errors="replace"))
-        if b"\\ud" in line.lower():  # Half an emoji is valid JSON, but cannot be stored.
+        if b"\\ud" in line or b"\\uD" in line:  # Half an emoji is valid JSON, but cannot be stored.
             request = json.loads(json.dumps(request, ensure_ascii=False).encode(errors="replace"))
         return dict(request)
     except (ValueError, TypeError, RecursionError):

@@ -9,7 +9,6 @@ import pkgutil
 import resource
 import shlex
 import signal
-import sys
 import time
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
@@ -111,7 +110,7 @@ async def _take_over_tmux(deck: Deck) -> None:
     await deck.tmux.connect()
     complaint = await deck.tmux.configure(f"exec {shlex.quote(paths.program())} pane-shell")
     await service.use_stage_size(deck)
-    keeper = [sys.executable, "-E", "-P", "-m", "dad.local.keeper"]
+    keeper = paths.module_command("dad.local.keeper")
     await deck.tmux.keep(Process(keeper, "/", dict(os.environ), {}))
     with deck.change() as tx:
         if deck.database.set_aside:

@@ -46,6 +46,9 @@ async def stop(deck: Deck, call: Stop) -> None:
 async def shut_down(deck: Deck) -> None:
     """End every pane but keep its record, so that the next start restores it."""
     deck.stopping = True
+    deck.interrupt(
+        DadError("the daemon has been stopped", "stopped")
+    )  # Else a waiting client would start another.
     await asyncio.gather(
         *(closing.stop_processes(deck, each.id, each.token_hash) for each in deck[AGENTS].values())
     )
@@ -60,7 +63,8 @@ async def restart(deck: Deck, call: Restart) -> None:
 
 @serves(ReadJournal)
 async def read_journal(deck: Deck, call: ReadJournal) -> list[Entry]:
-    agent = call.agent and deck.agent(call.agent).id
+    closed = call.agent.isdigit() and all(each.name != call.agent for each in deck[AGENTS].values())
+    agent = call.agent if closed or not call.agent else deck.agent(call.agent).id
 
     def entries() -> list[Entry]:
         return [Entry(*row) for row in deck.database.journal(call.after, agent, call.limit)]

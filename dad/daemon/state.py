@@ -81,6 +81,7 @@ class State:
         self.listeners: list[Callable[[list[Change]], None]] = []
         self._live: dict[Table[Any], dict[str, Any]] = {}
         self._committed = asyncio.Event()
+        self._interruption: DadError | None = None
 
     def __getitem__(self, table: Table[R]) -> dict[str, R]:
         """The live records, oldest first. Read only."""
@@ -124,11 +125,18 @@ class State:
         for effect in tx.effects:
             effect()
 
+    def interrupt(self, error: DadError) -> None:
+        """End every `until` with this error."""
+        self._interruption = error
+        self._committed.set()
+
     async def until(self, condition: Callable[[], T | None], timeout: float | None = None) -> T:
         """The first true result of `condition`, which is tried now and after each commit."""
         try:
             async with asyncio.timeout(timeout):
                 while not (result := condition()):
+                    if self._interruption:
+                        raise self._interruption
                     await self._committed.wait()
         except TimeoutError:
             raise DadError(f"timed out after {timeout:g} s", "timeout") from None

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import sys
 import time
 
 from dad import paths, wire
@@ -14,15 +13,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 START_SECONDS = 60
-# Isolated from the directory and the PYTHONPATH of whatever project it is run in.
-OWN_COMMAND = [sys.executable, "-E", "-P", "-m", "dad"]
+OWN_COMMAND = paths.module_command("dad")
+# By default glibc keeps a heap for each thread, and the room that one large text once took.
+ALLOCATOR = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "131072"}
 PANE_VARIABLES = {paths.PREFIX + name for name in ("PANE_ID", "PANE_CAPABILITY", "SPOOL", "INSIDE", "SOCKET")}
 
 
 def daemon_environment() -> dict[str, str]:
     """Ours, without what ties it to a pane: a daemon outlives the pane that started it."""
     dropped = {"TMUX", "TMUX_PANE"} | (PANE_VARIABLES if paths.setting("PANE_ID") else set())
-    env = {name: value for name, value in os.environ.items() if name not in dropped}
+    env = {name: value for name, value in os.environ.items() - ALLOCATOR.items() if name not in dropped}
     places = ("HOME", "STATE_DIR", "SOCKET", "ATTACH_SOCKET", "CONFIG", "SCHEDULES", "REMOTES", "KEYBINDINGS")
     return env | {
         paths.PREFIX + name: paths.path_setting(name) for name in places if env.get(paths.PREFIX + name)
@@ -51,7 +51,8 @@ def spawn_daemon(lock: int, command: list[str], env: dict[str, str]) -> "Popen[b
     with open(paths.state("daemon.err"), "wb") as errors, os.fdopen(lock):
         return Popen(
             [*command, "daemon", "serve", "--lock", str(lock)],
-            stdin=DEVNULL, stdout=errors, stderr=errors, pass_fds=[lock], start_new_session=True, cwd="/", env=env,
+            stdin=DEVNULL, stdout=errors, stderr=errors,
+            pass_fds=[lock], start_new_session=True, cwd="/", env=ALLOCATOR | env,
         )  # fmt: skip
 
 
@@ -64,12 +65,16 @@ def _why_it_died() -> str:
 def call(method: str, /, **params: "Any") -> "Any":
     """Call the daemon, starting one first, or replacing an older build, if need be."""
     id = os.urandom(12).hex()
-    started, give_up = None, None
+    started, give_up = None, 0.0
     while True:
+        began = time.monotonic()
         try:
             return wire.send(paths.attach_socket(), wire.encode(method, params, id, build=wire.build()))
         except Unreachable:
-            give_up = give_up or time.monotonic() + START_SECONDS
+            if (
+                not give_up or time.monotonic() > began + 1
+            ):  # A long wait may see several daemons come and go.
+                give_up = time.monotonic() + START_SECONDS
             if started and started.poll() == 1:
                 raise DadError(_why_it_died()) from None
             if time.monotonic() > give_up:

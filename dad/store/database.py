@@ -52,7 +52,9 @@ class Database:
         if version > len(MIGRATIONS):
             raise DadError(f"{self.path} was written by a newer dad; install that version again", "storage")
         # Commits do not wait for the disk; `flush` does, off the event loop, before anything is promised.
-        self._sql.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        self._sql.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512"
+        )
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self._sql.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
 

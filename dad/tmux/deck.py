@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,6 @@ from dad import paths
 from dad.core.events import Screen
 from dad.tmux.control import Control, TmuxError, TmuxGone
 from dad.tmux.quoting import command_line, literal
-from dad.tmux.version import require_tmux
 
 HOME_SESSION = "_ctl"
 PLACEHOLDER = ["/bin/sh", "-c", "read _"]
@@ -103,13 +103,11 @@ def _keep_name(pane: str) -> list[str]:
     return ["set", "-pF", "-t", pane, "@dad_name", "#{window_name}"]
 
 
-def _start_server(socket: str) -> None:
-    import libtmux  # Only a cold start pays for it.
-
-    require_tmux()
-    server = libtmux.Server(socket_path=socket, config_file=os.devnull)
-    if complaint := server.cmd("new-session", "-d", "-s", HOME_SESSION, "-c", "/", *PLACEHOLDER).stderr:
-        raise TmuxError(f"tmux could not start at {socket}: {' '.join(complaint)}")
+async def _start_server(socket: str) -> None:
+    command = [*paths.module_command("dad.tmux.bootstrap"), socket, HOME_SESSION, *PLACEHOLDER]
+    ran = await asyncio.to_thread(subprocess.run, command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    if ran.returncode:
+        raise TmuxError(ran.stderr.decode(errors="replace").strip())
 
 
 class DeckServer:
@@ -124,7 +122,7 @@ class DeckServer:
         try:
             self._control = await Control.attach(socket, f"={HOME_SESSION}", self._notified)
         except (TmuxGone, OSError):
-            await asyncio.to_thread(_start_server, socket)
+            await _start_server(socket)
             self._control = await Control.attach(socket, f"={HOME_SESSION}", self._notified)
         identity, *inherited = await self.run(["display", "-p", "#{pid}-#{start_time}"], ["showenv", "-g"])
         self.identity = identity

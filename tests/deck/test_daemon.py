@@ -222,3 +222,12 @@ def test_the_journal_can_be_followed_from_a_sequence_number(deck):
     assert {"new", "prompt", "turn_end"} <= {entry["kind"] for entry in entries}
     later = deck.run("events", "--json", "--after", entries[2]["seq"]).stdout.splitlines()
     assert json.loads(later[0]) == entries[3]
+
+
+def test_stop_ends_a_wait_instead_of_being_undone_by_it(deck):
+    deck.new("api")
+    with socket.socket(socket.AF_UNIX) as waiting:
+        waiting.connect(deck.socket)
+        waiting.sendall(wire.encode("agent.wait", {"agents": ["api"], "until": "Error"}))
+        deck.run("daemon", "stop", "--force")
+        assert json.loads(waiting.makefile().readline())["error"]["code"] == "stopped"
