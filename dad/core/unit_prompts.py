@@ -81,6 +81,13 @@ def stopped(unit: Unit) -> str:
     return with_excerpt(line, "REASON", unit.reason)
 
 
+def stalled(unit: Unit) -> str:
+    return (
+        f"dispatch: a unit you dispatched has stopped without reporting ({FROM_DAEMON}). It keeps its slot, "
+        f"and may have a question for the user. Name: {fence('ROLE-LABEL', unit.name)}."
+    )
+
+
 def hand_back(unit: Unit, problem: str, shell: Shell) -> str:
     first, _, output = problem.partition("\n")
     lines = [

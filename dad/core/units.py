@@ -70,6 +70,7 @@ class Unit:
     created_at: float = 0
     active_at: float = 0
     reminded_at: float = 0
+    stalled_at: float = 0  # When its agent was last found idle with no report.
 
 
 def is_live(unit: Unit) -> bool:

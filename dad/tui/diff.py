@@ -23,6 +23,12 @@ LONGEST_LINE = 1000
 TONES = {"yellow": "yellow.bold", "cyan": "accent", "green": "green", "red": "red"}
 
 
+def _listed(path: str, clashing: bool) -> spans.Line:
+    """The name comes first, since the list is narrow."""
+    folder, _, name = spans.one_line(path).rpartition("/")
+    return (f"⚠ {name}", "yellow") if clashing else (name, ""), (f" {folder}", "muted")
+
+
 class Patch(ScrollView, can_focus=True):
     """Draws only the lines in view, so a patch of any size opens at once."""
 
@@ -122,10 +128,8 @@ class DiffScreen(Dialog[None]):
         clashing = {file for files in self.unit.conflicts.values() for file in files}
         self._say(status)
         self.query_one(Patch).show(lines)
-        self.query_one(Menu).fill(
-            self.text([(spans.one_line(name), "yellow" * (name in clashing))])
-            for _, name in files[: patches.MOST_LISTED]
-        )
+        names = [name for _, name in files[: patches.MOST_LISTED]]
+        self.query_one(Menu).fill(self.text(_listed(name, name in clashing)) for name in names)
 
     def _follow_scroll(self, top: float) -> None:
         if top < self.query_one(Patch).max_scroll_y:  # At the very end, several files are in view.

@@ -269,3 +269,14 @@ def test_age_only_reminds(deck, app):
         database.execute(f"UPDATE records SET data = {aged} WHERE kind = 'units'")
     deck.start().until(lambda: "a has not changed for 15 days" in app.attention())
     assert app.tree("a").exists()
+
+
+def test_a_unit_that_stops_without_reporting_is_noticed(deck, app):
+    app.settings("turn_end_notice_ms = 100")
+    boss = deck.new("boss")
+    deck.run_as(boss, "dispatch", "a", "--task", "@@say Which database?@@")
+    deck.prompt_with(boss, "has stopped without reporting")
+    assert app.attention() == {"a has stopped without reporting": "Which database?"}
+    deck.send("a", "@@report Done@@")
+    app.wait("a", state="done")
+    assert list(app.attention()) == ["a is ready for review"]

@@ -18,7 +18,7 @@ NO_REPOSITORY = "This directory is not in a git repository, so nothing can be di
 
 
 async def _offer_dispatcher(deck: Deck, directory: str) -> list[Mode]:
-    return [Mode("dispatcher", "dispatcher", warning="" if _in_repository(directory) else NO_REPOSITORY)]
+    return [Mode("dispatcher", "dispatcher", warning="" if in_repository(directory) else NO_REPOSITORY)]
 
 
 async def _start_dispatcher(deck: Deck, call: StartMode) -> Agent:
@@ -36,7 +36,7 @@ async def _start_dispatcher(deck: Deck, call: StartMode) -> Agent:
 
 
 async def _offer_worktree(deck: Deck, directory: str) -> list[Mode]:
-    return [Mode("worktree", "worktree")] if _in_repository(directory) else []
+    return [Mode("worktree", "worktree")] if in_repository(directory) else []
 
 
 async def _start_in_worktree(deck: Deck, call: StartMode) -> Agent:
@@ -50,9 +50,11 @@ async def _start_in_worktree(deck: Deck, call: StartMode) -> Agent:
     return deck.agent(unit.agent or unit.setup_agent)
 
 
-def _in_repository(directory: str) -> bool:
+def in_repository(directory: str) -> bool:
     return any(os.path.exists(folder / ".git") for folder in (Path(directory), *Path(directory).parents))
 
 
 registry.modes(registry.Modes("worktree", 5, _offer_worktree, _start_in_worktree))
 registry.modes(registry.Modes("dispatcher", 40, _offer_dispatcher, _start_dispatcher))
+
+_in_repository = in_repository
