@@ -1,7 +1,7 @@
 """Draw a terminal's screen as a PNG, cell by cell.
 
 tmux capture-pane -p -e -N | python -m contrib.screenshot OUT.png
-python -m contrib.screenshot --demo OUT.png [--size 132x38] [--light]
+python -m contrib.screenshot --demo OUT.png [--size 120x30] [--light]
 """
 
 import argparse
@@ -69,11 +69,13 @@ def shoot_demo(path, size, colours):
         deck = Deck(root)
         terminal = Terminal(deck.env, deck.project, (DAD, "demo"), size, colours)
         try:
-            terminal.see("◆ 1 needs you")
-            terminal.press("Ctrl+]")
-            terminal.see("y approve", "Do you want to proceed?")
+            terminal.see("orchestrator")
+            terminal.press("2")
+            terminal.see(
+                "» Fix the fin", "◆ 1 needs you", "Bash(python -m unittest)", "Ran 2 tests", "Thinking"
+            )
             shoot(terminal, path)
-            terminal.press("Ctrl+c", "Ctrl+c")
+            terminal.press("Ctrl+d", "Ctrl+c", "Ctrl+c")
             terminal.see("[exit")
         finally:
             terminal.close()
@@ -86,7 +88,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("path")
     parser.add_argument("--demo", action="store_true", help="run `dad demo`, and not read stdin")
-    parser.add_argument("--size", default="132x38", help="the demo's columns and rows")
+    parser.add_argument("--size", default="120x30", help="the demo's columns and rows")
     parser.add_argument("--light", action="store_true")
     given = parser.parse_args()
     if given.demo:

@@ -21,6 +21,7 @@ from dad.tui.spans import Line, one_line, spread
 if TYPE_CHECKING:
     from dad.tui.app import Sidebar
 
+TALL = 27  # From this height on, the cards make room for what needs you; below it, that gets what they leave.
 HOST_TONES = {"online": "green", "slow": "yellow", "offline": "red"}
 LOGO = (
     "     ▄▄              ▄▄",
@@ -89,13 +90,14 @@ class Cards(Widget):
         board, now = self.app.board, time.time()
         if not board.loaded:
             return [Row(()), Row((("  Loading the deck…", "muted"),))]
-        needs = self._needs(room, height // 9, now)
+        reserved = len(self._needs(room, height // 9, now)) if height >= TALL else 0
         if not board.index.tabs[board.tab] and not (board.tab == DASHBOARD and board.hosts):
-            rows = self._welcome(room, height - len(needs))
+            rows = self._welcome(room, height - reserved)
         elif board.filter and not board.cards:
             rows = [Row(()), Row((("  No card matches.", "muted"),))]
         else:
-            rows = self._cards(room, height, height - len(needs), now)
+            rows = self._cards(room, height, height - reserved, now)
+        needs = self._needs(room, min(height - len(rows) - 1, height // 4), now)
         return rows + [Row(())] * (height - len(needs) - len(rows)) + needs
 
     def _cards(self, room: int, full_height: int, height: int, now: float) -> list[Row]:
@@ -156,7 +158,7 @@ class Cards(Widget):
     def _needs(self, room: int, most: int, now: float) -> list[Row]:
         """The oldest items from every tab."""
         board = self.app.board
-        if most < 3 or not (needs := board.index.needs):
+        if most < 1 or not (needs := board.index.needs):
             return []
         key = self.app.keymap.keys["next_attention"]
         title: Line = (("─", "faint"), (" Needs you ", "magenta.bold"), (f"{len(needs)} ", "magenta"))
