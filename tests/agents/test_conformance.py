@@ -28,6 +28,11 @@ def card(deck, agent, **wanted):
     return deck.until(lambda: (now := deck.agent(agent)).items() >= wanted.items() and now)
 
 
+def turn(deck, agent, prompt):
+    message = deck.send(agent, prompt)
+    deck.until(lambda: message["id"] not in [each["id"] for each in deck.table("messages")])
+
+
 def asking(deck, agent, command):
     deck.send(agent, f"%%risky {command}%%")
     asked = card(deck, agent, status="WaitingForInput", approvable=True)
@@ -42,7 +47,7 @@ def test_turn(deck, kind, model):
     model.release("first")
     card(deck, agent, status="Idle", last_message="done.")
     long = "%%say Héllo, 世界%% " + "and so on " * 60 + "$HOME"
-    deck.run("send", agent, long, "--wait")
+    turn(deck, agent, long)
     assert deck.run("read", agent, "--last-message").stdout == "Héllo, 世界\n"
     assert [prompt.strip() for prompt in model.prompts] == ["%%hold first%%", long]
     assert card(deck, agent, turns=2)["limits"] == ""
@@ -93,13 +98,13 @@ def test_deny(deck, agent):
     asking(deck, agent, "touch denied")
     deck.run("deny", agent)
     deck.wait(agent)
-    deck.run("send", agent, "%%say next%%", "--wait")
+    turn(deck, agent, "%%say next%%")
     assert not (deck.project / "denied").exists()
 
 
 @slow
 def test_interrupt(deck, kind, agent, model):
-    deck.run("send", agent, "%%say warm%%", "--wait")
+    turn(deck, agent, "%%say warm%%")
     deck.send(agent, "%%hold never%%")
     deck.until(lambda: len(model.prompts) == 2)
     card(deck, agent, status="Thinking")
@@ -114,7 +119,7 @@ def test_interrupt(deck, kind, agent, model):
 def test_error(deck, agent):
     assert deck.run("send", agent, "%%fail bad%%", "--wait", check=False).returncode == 1
     assert "Bad request" in card(deck, agent, status="Error")["detail"]
-    deck.run("send", agent, "%%say better%%", "--wait")
+    turn(deck, agent, "%%say better%%")
     card(deck, agent, status="Idle", last_message="better")
 
 
@@ -144,7 +149,7 @@ def test_message_during_a_draft(deck, kind, agent, model):
     def box():
         return deck.call("agent.why", agent=agent)["box"]["text"]
 
-    deck.run("send", agent, "%%say warm%%", "--wait")
+    turn(deck, agent, "%%say warm%%")
     deck.keys(agent, "-l", "half a thought")
     deck.until(lambda: box() == "half a thought")
     deck.send(agent, "%%say heard%%")
@@ -160,20 +165,20 @@ def test_message_during_a_draft(deck, kind, agent, model):
 
 @slow
 def test_resume(deck, agent):
-    deck.run("send", agent, "%%say remember the walrus%%", "--wait")
+    turn(deck, agent, "%%say remember the walrus%%")
     session = card(deck, agent, tokens=TOKENS_IN + TOKENS_OUT)["session"]
     deck.power_off()
     deck.start()
     card(deck, agent, status="Idle", launch=2, resume=True)
     deck.until(lambda: "walrus" in deck.screen(agent))
-    deck.run("send", agent, "%%say again%%", "--wait")
+    turn(deck, agent, "%%say again%%")
     card(deck, agent, session=session, tokens=2 * (TOKENS_IN + TOKENS_OUT))
 
 
 @slow
 def test_usage(deck, kind, agent):
     for _ in range(2):
-        deck.run("send", agent, "%%say hello%%", "--wait")
+        turn(deck, agent, "%%say hello%%")
     now = card(deck, agent, tokens=2 * (TOKENS_IN + TOKENS_OUT))
     assert now["model"]
     assert 0 < now["context_percent"] < 2
