@@ -85,12 +85,22 @@ class View:
                 self._client.send_signal(signal.SIGWINCH)
 
 
+async def _window_of(control: Control, agent: str) -> str:
+    """Found by its tag: once tmux has restarted, a remembered window id is another agent's."""
+    for line in await control.run(["list-panes", "-a", "-F", "#{window_id} #{@dad_agent}#{@dad_remote}"]):
+        window, _, tag = line.partition(" ")
+        if tag == agent:
+            return window
+    raise TmuxError("the agent has no pane")
+
+
 @asynccontextmanager
-async def view(window: str, read_only: bool) -> AsyncIterator[View]:
+async def view(agent: str, read_only: bool) -> AsyncIterator[View]:
     loop, name = asyncio.get_running_loop(), f"_vb{os.urandom(6).hex()}"
     async with AsyncExitStack() as cleanup:
         control = await Control.attach(paths.tmux_socket(), f"={HOME_SESSION}")
         cleanup.push_async_callback(control.close)
+        window = await _window_of(control, agent)
         cleanup.enter_context(suppress(TmuxError))
         await control.run(["new-session", "-d", "-s", name, "-c", "/", *PLACEHOLDER])
         cleanup.push_async_callback(control.run, ["kill-session", "-t", f"={name}"])

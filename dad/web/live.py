@@ -2,20 +2,22 @@
 
 import asyncio
 import logging
+import time
 from typing import Any
 
 from aiohttp import WSMsgType, web
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from dad.errors import DadError
-from dad.web import actions, pages, preferences
+from dad.web import actions, pages, preferences, sockets
 from dad.web.access import share_of
 from dad.web.render import Parts, link
 from dad.web.site import SITE
 from dad.web.tab import Tab
 
 FRAME_SECONDS = 0.025
-LOAD_SECONDS = 0.5
+LOAD_SECONDS = 0.3
+RELOAD_SECONDS = 15  # For what no table announces, such as an edited file.
 REMEMBERED_TABS = 50
 # The tabs whose sockets have dropped, so that a phone that wakes finds its dialog still open.
 PARKED = web.AppKey("parked", dict[tuple[object, str], Tab])
@@ -52,24 +54,23 @@ async def serve_socket(request: web.Request) -> web.StreamResponse:
     if tab.path != path:
         tab.go(path)
     tab.parts = Parts()
-    async with site.socket(request, tab.share) as socket:
+    async with site.sockets.open(request, tab.share) as socket:
         await tab.load()
         site.mirror.listeners.add(tab.hear)
-        jobs = [asyncio.create_task(job) for job in (_keep_drawn(tab, socket), _keep_loaded(tab))]
         try:
-            async for message in socket:
-                if message.type is WSMsgType.TEXT:
-                    site.spawn(_answer(tab, Call.model_validate_json(message.data)))
-        except ValidationError:
-            await socket.close(code=1007)
+            await sockets.race(_listen(tab, socket), _keep_drawn(tab, socket), _keep_loaded(tab))
         finally:
             site.mirror.listeners.remove(tab.hear)
-            for job in jobs:
-                job.cancel()
             parked[name] = tab
             if len(parked) > REMEMBERED_TABS:
                 del parked[next(iter(parked))]
     return socket
+
+
+async def _listen(tab: Tab, socket: web.WebSocketResponse) -> None:
+    async for message in socket:
+        if message.type is WSMsgType.TEXT:
+            tab.site.spawn(_answer(tab, Call.model_validate_json(message.data)))
 
 
 async def _answer(tab: Tab, call: Call) -> None:
@@ -85,15 +86,19 @@ async def _answer(tab: Tab, call: Call) -> None:
 
 
 async def _keep_loaded(tab: Tab) -> None:
-    while await tab.outdated.wait():
-        await tab.load()
+    """However busy the deck, one page keeps the daemon busy for at most a tenth of the time."""
+    while True:
         await asyncio.sleep(LOAD_SECONDS)
+        await sockets.wait(tab.outdated, RELOAD_SECONDS)
+        began = time.monotonic()
+        await tab.load()
+        await asyncio.sleep(min(9 * (time.monotonic() - began), RELOAD_SECONDS))
 
 
 async def _keep_drawn(tab: Tab, socket: web.WebSocketResponse) -> None:
     sent, known = "", _needs(tab)
     tab.stale.set()
-    while await tab.stale.wait() and not socket.closed:
+    while await tab.stale.wait():
         needs = _needs(tab)
         for item in (item for key, item in needs.items() if key not in known):
             path = link("agent", item["agent"]) if item["agent"] else "/inbox"
@@ -101,10 +106,7 @@ async def _keep_drawn(tab: Tab, socket: web.WebSocketResponse) -> None:
         tab.stale.clear()
         html, effects, tab.effects = tab.draw("app.html"), tab.effects, []
         if html != sent or effects:
-            try:
-                await socket.send_json({"html": html, "path": tab.path, "effects": effects})
-            except ConnectionError:
-                return
+            await socket.send_json({"html": html, "path": tab.path, "effects": effects})
         sent, known = html, needs
         await asyncio.sleep(FRAME_SECONDS)
 

@@ -75,5 +75,5 @@ async def serve(
     ready(site)
     await stop.wait()
     await listening.stop()
-    await site.close()
+    await site.sockets.close()
     await runner.cleanup()

@@ -53,7 +53,6 @@ class Tab:
         if self.share and not self.page.shared:
             self.page = pages.MISSING
         self.loaded, self.dialog, self.parts = None, None, Parts()
-        self.outdated.set()
         self.stale.set()
 
     def open(self, dialog: str, /, **values: Any) -> None:

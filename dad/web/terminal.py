@@ -5,10 +5,11 @@ from contextlib import suppress
 from typing import Annotated
 
 from aiohttp import WSMsgType, web
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from dad.errors import DadError
 from dad.tmux import browser
+from dad.web import sockets
 from dad.web.access import share_of
 from dad.web.fleet import Fleet
 from dad.web.site import SITE
@@ -35,15 +36,8 @@ class Terminal:
 
     async def run(self) -> None:
         await self._socket.send_json({"size": self._view.size, "leads": None})
-        tasks = [asyncio.create_task(job()) for job in (self._show, self._listen, self._keep_size)]
-        try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            with suppress(OSError, ValidationError):  # A pty ends with an error.
-                done.pop().result()
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+        with suppress(OSError):  # A pty ends with an error.
+            await sockets.race(self._show(), self._listen(), self._keep_size())
 
     async def _show(self) -> None:
         while output := await self._view.output.read(UNDRAWN_BYTES):
@@ -71,9 +65,7 @@ class Terminal:
         told = None
         await self._attached.wait()
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LOOK_SECONDS):
-                    await self._moved.wait()
+            await sockets.wait(self._moved, LOOK_SECONDS)
             moved = self._moved.is_set()
             self._moved.clear()
             size, watched = await self._view.look()
@@ -92,13 +84,11 @@ async def serve(request: web.Request) -> web.StreamResponse:
         agent = Fleet(site.mirror, share).find("agents", request.match_info["agent"])
     except DadError as error:
         raise web.HTTPNotFound(text=str(error)) from None
-    async with site.socket(request, share) as socket:
+    async with site.sockets.open(request, share) as socket:
         try:
             if agent["host"]:
-                agent = await site.mirror.call("remote.terminal", agent=agent["id"])
-            if not agent["tmux_window"]:
-                raise DadError("the agent has no pane yet")
-            async with browser.view(agent["tmux_window"], read_only=bool(share)) as view:
+                await site.mirror.call("remote.terminal", agent=agent["id"])
+            async with browser.view(agent["id"], read_only=bool(share)) as view:
                 await Terminal(socket, view, read_only=bool(share)).run()
         except DadError as error:
             await socket.send_json({"error": str(error)})

@@ -19,6 +19,7 @@ from dad.web.actions import ACTIONS
 from dad.web.actions.table import Kind
 from dad.web.address import Address
 from dad.web.pages import PAGES
+from dad.web.sockets import MOST_FOR_A_LINK
 from tests.harness import PATIENCE, TEAM, need, until
 from tests.web.dashboard import Dashboard
 
@@ -213,6 +214,15 @@ def test_a_link_to_a_project_ends_when_revoked_or_expired(deck, web):
     guest = Visitor(web, brief)
     assert closing_code(guest.socket(f"terminal/{inside}")) == 4401
     until(lambda: guest.get("/").status == 401)
+
+
+def test_a_guest_cannot_use_up_the_decks_terminals(deck, web):
+    owner = Visitor(web, web.secret)
+    guest = Visitor(web, owner.share(scope="project", dir=str(deck.project)))
+    for _ in range(MOST_FOR_A_LINK):
+        guest.socket("page").recv(PATIENCE)
+    assert guest.refusal("page") == 429
+    assert owner.socket("page").recv(PATIENCE)
 
 
 def test_the_secret_lasts_until_it_is_renewed(deck, web):

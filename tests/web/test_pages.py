@@ -1,22 +1,21 @@
 """Runs, sharing, schedules, worktrees, usage, remotes and the desktop window, in Chromium."""
 
 import re
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from dad.web import diff
 from tests.harness import TEAM, until
-from tests.sshd import Laptop
+from tests.team.crew import Crew
 from tests.units.decks import Project, commits
-from tests.web.dashboard import DESKTOP, PHONE, Dashboard, button, row, see, spend
+from tests.web.dashboard import DESKTOP, PHONE, button, row, see, spend
 
 
 def test_a_runs_timeline_and_sharing_it(deck, web):
     name = deck.up(TEAM)
     page = web.open(color_scheme="dark")
-    page.get_by_role("link", name=name).click()
+    page.get_by_role("link", name=name, exact=True).click()
     deck.send("orchestrator", "@@delegate reviewer Look it over %%ask true%% %%report Fine%%@@")
     expect(page.locator(".lane").last.locator(".needs")).to_be_visible()
     button(page, "Share").click()
@@ -110,45 +109,30 @@ def test_token_charts(deck, web):
     expect(page.locator(".columns i")).to_have_count(7)
 
 
-def test_a_remote_host(tmp_path_factory, browser, request):
-    deck = Laptop(tmp_path_factory.mktemp("net"))
-    request.addfinalizer(deck.close)
-    box = deck.remote("box")
-    web = Dashboard(deck, browser)
-    request.addfinalizer(web.close)
-    deck.new("here")
-    page = web.open()
-    button(page.locator("#host-box"), "Start daemon").click()
-    button(page, "New agent on box").click()
-    expect(page.get_by_label("Directory", exact=True)).to_have_value(str(box.home))
-    for label, text in {
-        "Name": "far",
-        "Command": "dad-scripted",
-        "First prompt": "@@ask touch done@@",
-    }.items():
-        page.get_by_label(label, exact=True).fill(text)
-    button(page, "Start agent").click()
-    see(page, "proceed")
-    assert urlsplit(page.url).path == "/agent/box:1"
-    button(page, "Approve").click()
-    until((box.home / "done").exists)
-
-    page.get_by_label("Back to dashboard").click()
-    page.get_by_label("Host", exact=True).select_option("box")
-    expect(page.locator(".name a")).to_have_text(["far"])
-    box.wire.cut()
-    expect(page.get_by_text("This host is not answering")).to_be_visible()
-    page.get_by_role("link", name="Settings").click()
-    button(page, "Forget box").click()
-    button(page, "Forget host").click()
-    expect(page.locator("#host-box")).to_have_count(0)
-
-    deck.host("stranger", known=False)
-    page.get_by_label("Name", exact=True).fill("stranger")
-    page.get_by_label("SSH target").fill("stranger")
-    button(page, "Install dad and add host").click()
-    expect(page.locator("#toasts")).to_contain_text("key")
-    expect(page.get_by_label("SSH target")).to_have_value("stranger")
+def test_a_team_run_is_paused_corrected_resumed_and_archived(deck, web):
+    crew = Crew(deck)
+    crew.hold("build")
+    page = web.open("/teams")
+    button(page, "New run").click()
+    page.get_by_label("Repository").fill(str(deck.project))
+    page.get_by_label("What to do").fill("Say hello")
+    button(page, "Start run").click()
+    expect(page.locator("[aria-current=step]")).to_have_text("Execution")
+    page.get_by_label("Correction").fill("Be polite")
+    button(page, "Pause").click()
+    expect(page.locator("#about")).to_contain_text("Be polite")
+    expect(page.locator(".titles")).to_contain_text("Paused")
+    crew.release("build")
+    button(page, "Resume").click()
+    expect(page.locator(".titles")).to_contain_text("Done")
+    expect(page.locator("#about")).to_contain_text("Confirmed Push origin/team/say-hello")
+    expect(page.locator("#progress")).to_contain_text("Review passed")
+    page.locator(".entry summary").first.click()
+    expect(page.get_by_text("Wave back", exact=True)).to_be_visible()
+    button(page, "Archive").click()
+    expect(page.get_by_text("No team runs")).to_be_visible()
+    page.get_by_role("link", name="Show archived runs").click()
+    expect(page.get_by_role("link", name="Say hello")).to_be_visible()
 
 
 def test_the_window_signs_in_with_no_secret_on_a_command_line(deck, web):

@@ -71,4 +71,5 @@ async def share(
 @action(Kind.ACT)
 async def revoke(tab: Tab, share: str) -> None:
     """End a view-only link, and close the pages that it has open."""
-    tab.site.revoke(share)
+    tab.site.spawn(tab.site.sockets.shut_out(share))
+    tab.site.keys.revoke(share)

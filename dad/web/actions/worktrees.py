@@ -3,6 +3,7 @@
 import os
 
 from dad.web.actions.table import Kind, action, confirm
+from dad.web.actions.view import go
 from dad.web.tab import Tab
 
 
@@ -31,7 +32,7 @@ async def land(tab: Tab, unit: str, pr: bool = False) -> None:
     landing = await tab.call("unit.land", unit=unit, pr=pr, env=dict(os.environ))
     tab.toast(landing["summary"])
     if tab.subject == unit:
-        tab.go("/worktrees")
+        await go(tab, "/worktrees")
 
 
 @action(Kind.ACT)
