@@ -14,9 +14,10 @@ from pathlib import Path
 import asyncssh
 import psutil
 
-from tests.harness import Deck, need, until
+from tests.harness import PATIENCE, Deck, need, until
 
 INDEX_VARIABLES = ("PIP_", "UV_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+PROBE_SECONDS = "DOT_AGENT_DECK_SSH_PROBE_TIMEOUT_SECS"
 CONFIG = """
 ListenAddress 127.0.0.1:{port}
 HostKey {root}/host_key
@@ -197,6 +198,7 @@ class Laptop(Deck):
     def __init__(self, root):
         super().__init__(root)
         self.ssh, self.hosts = self.home / ".ssh", {}
+        self.env[PROBE_SECONDS] = str(PATIENCE)
         self.ssh.mkdir(parents=True)
         self.public_key = make_key(self.ssh / "id_ed25519")
         self.known_hosts = self.ssh / "known_hosts"

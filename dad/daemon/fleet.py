@@ -2,7 +2,8 @@
 
 import asyncio
 import importlib
-from collections.abc import Awaitable, Container, Iterable
+import time
+from collections.abc import Awaitable, Container, Coroutine, Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,8 @@ from dad.api.agents import Wait
 from dad.client import Change
 from dad.config import remotes
 from dad.core import fleet
-from dad.daemon import registry, watching
+from dad.core.records import Attention, revive
+from dad.daemon import notify, registry, watching
 from dad.daemon.deck import Deck
 from dad.daemon.state import Transaction, current_request
 from dad.daemon.tables import AGENTS, ATTENTION
@@ -27,6 +29,7 @@ STARTERS = ("agent.new", "run.start", "mode.", "dir.list", "unit.dispatch", "uni
 ANSWERED_HERE = ("subscribe", "remote.terminal", "daemon.restart")
 FIRST_LOOK_SECONDS = 5
 ANSWER_SECONDS = 3
+STARTED_AT = time.time()
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,9 @@ async def refresh(deck: Deck) -> None:
     for name, member in list(members.items()):
         if name not in wanted or wanted[name].route != member.link.remote.route:
             _leave(deck, name)
-        elif (
-            wanted[name] != member.link.remote
-        ):  # An upgrade or a good `connect`: whatever was wrong may be mended.
+        elif wanted[name] != member.link.remote:
             member.link.remote = wanted[name]
-            member.link.hurry()
+            member.link.hurry()  # After an upgrade or a good `connect`, whatever was wrong may be mended.
     for name in wanted:
         if name not in members:
             _join(deck, wanted[name])
@@ -97,8 +98,16 @@ def _mirror(deck: Deck, host: str, changes: list[Change], whole: bool) -> None:
         ]
         news |= {key: None for key in old if key not in news}
     for (table, id), record in news.items():
-        if deck.mirrored[table].get(id) != record:
+        if (before := deck.mirrored[table].get(id)) != record:
             deck.mirror(table, id, record)
+            if table == ATTENTION.name and deck.settings.notify.command:
+                _notify(deck, *(revive(Attention, item) if item else None for item in (before, record)))
+
+
+def _notify(deck: Deck, old: Attention | None, new: Attention | None) -> None:
+    if not new or new.since > STARTED_AT:  # An earlier daemon has told of the older ones.
+        with deck.change() as tx:
+            notify.follow(tx, old, new)
 
 
 @registry.on_time_jump
@@ -119,7 +128,7 @@ async def link_to(deck: Deck, name: str) -> "Link":
 def _forward(deck: Deck, method: str, params: dict[str, Any]) -> Awaitable[Any] | None:
     if method in ANSWERED_HERE:
         return None
-    if host := params.pop("host", ""):
+    if host := params.pop("host", ""):  # An empty one means here, where no method takes it.
         return _everywhere(deck, method) if host == EVERYWHERE else _ask(deck, str(host), method, params)
     hosts = {host_of(deck, name) for name in fleet.names_in(method, params)}
     if not any(hosts):
@@ -189,14 +198,12 @@ async def _wait(deck: Deck, params: dict[str, Any]) -> list[Any]:
     by_host: dict[str, list[str]] = {}
     for name in fleet.names_in(Wait.method, params):
         by_host.setdefault(host_of(deck, name), []).append(name)
-    waits = [
-        asyncio.create_task(
-            (partial(_ask, deck, host) if host else partial(_here, deck))(
-                Wait.method, params | {"agents": names}
-            )
-        )
-        for host, names in by_host.items()
-    ]
+
+    def wait_on(host: str) -> Coroutine[Any, Any, Any]:
+        share = params | {"agents": by_host[host]}
+        return _ask(deck, host, Wait.method, share) if host else _here(deck, Wait.method, share)
+
+    waits = [asyncio.create_task(wait_on(host)) for host in by_host]
     try:
         if params.get("any"):
             return list(await next(asyncio.as_completed(waits)))

@@ -31,7 +31,7 @@ def queue(tx: Transaction, item: Attention) -> None:
 
 
 @ATTENTION.reacts
-def _needs_a_person(tx: Transaction, old: Attention | None, new: Attention | None) -> None:
+def follow(tx: Transaction, old: Attention | None, new: Attention | None) -> None:
     if old and not new:
         tx.delete(UNSENT, old.id)
     elif new and new.id != FAULT:

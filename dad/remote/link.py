@@ -43,7 +43,15 @@ class Link:
         self._news, self._hurry = asyncio.Event(), asyncio.Event()
 
     async def run(self) -> None:
+        """Until cancelled. Then whoever waits on this link is let go, and nothing more is announced."""
         self._moved(self.host)
+        try:
+            await self._persist()
+        finally:
+            self._moved = lambda _: None
+            self._report("stopped", "its entry in remotes.toml has changed")
+
+    async def _persist(self) -> None:
         login, waits = Login(self.remote), pauses()
         while True:
             began = time.monotonic()
@@ -132,12 +140,11 @@ class Link:
                 helper.cancel()
 
     async def _pulse(self, client: Client) -> None:
+        later = asyncio.get_running_loop().call_later
         with suppress(DadError, OSError):
             while True:
                 began = time.monotonic()
-                warning = asyncio.get_running_loop().call_later(
-                    SLOW_SECONDS, self._report, "slow", "no answer"
-                )
+                warning = later(SLOW_SECONDS, self._report, "slow", "no answer")
                 try:
                     await client.call("daemon.ping")
                 finally:
@@ -164,9 +171,10 @@ class Link:
             client = await self._successor(client, None if patient else wire.RETRY_SECONDS + patience())
 
     async def _successor(self, lost: Client, timeout: float | None) -> Client:
-        if await self.until(
-            lambda: self._client not in (None, lost) or self.host.state == "stopped", timeout
-        ):
+        def settled() -> bool:
+            return self._client not in (None, lost) or self.host.state == "stopped"
+
+        if await self.until(settled, timeout):
             return await self._ready(start=False)
         advice = "check there before you try again"
         raise DadError(

@@ -46,10 +46,13 @@ async def spawn(connection: Connection, script: str, **terminal: Any) -> Process
     try:
         return await asyncio.shield(opening)
     except asyncio.CancelledError:
-        opening.add_done_callback(
-            lambda _: opening.cancelled() or opening.exception() or opening.result().close()
-        )
+        opening.add_done_callback(_discard)
         raise
+
+
+def _discard(opening: asyncio.Future[Process]) -> None:
+    if not (opening.cancelled() or opening.exception()):
+        opening.result().close()
 
 
 @asynccontextmanager

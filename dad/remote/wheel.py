@@ -9,6 +9,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import dad
+from dad.local import manual
 
 DISTRIBUTION = "dot_agent_deck_py"
 WHEEL = b"Wheel-Version: 1.0\nGenerator: dad\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -25,11 +26,15 @@ def repack() -> Wheel:
     """The package's own directory is read, so a checkout packs just as an install does."""
     installed, package = distribution(DISTRIBUTION), Path(dad.__file__).parent
     info = f"{DISTRIBUTION}-{installed.version}.dist-info"
-    files = {
-        path.relative_to(package.parent).as_posix(): path.read_bytes()
-        for path in sorted(package.rglob("*"))
+    sources = {
+        path.relative_to(package): path
+        for path in package.rglob("*")
         if path.is_file() and "__pycache__" not in path.relative_to(package).parts
     }
+    sources |= {
+        manual.PACKED.name / path.relative_to(manual.FOLDER): path for path in manual.topics().values()
+    }
+    files = {f"dad/{name.as_posix()}": path.read_bytes() for name, path in sorted(sources.items())}
     for name in ("METADATA", "entry_points.txt"):
         files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
     files[f"{info}/WHEEL"] = WHEEL

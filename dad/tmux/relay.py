@@ -9,7 +9,8 @@ from dad.tmux.quoting import literal
 
 SESSION = "_remote"
 TERM = "tmux-256color"
-FIELDS = "#{window_id}\t#{pane_id}\t#{pane_tty}\t#{window_linked}\t#{@dad_remote}"
+SHOWN = "#{||:#{window_linked},#{window_active_clients}}"  # On a stage, or in `dad attach`.
+FIELDS = "\t".join(["#{window_id}", "#{pane_id}", "#{pane_tty}", SHOWN, "#{@dad_remote}"])
 # It keeps the terminal open without reading from it, and tells the daemon of each change of size.
 HOLDER = 'trap "kill -WINCH $0" WINCH; trap "" INT; sleep 2147483647 & while wait; [ $? -gt 128 ]; do :; done'
 
@@ -24,8 +25,8 @@ class Relay:
 
     @classmethod
     def parse(cls, line: str) -> "Relay":
-        window, pane, tty, linked, agent = line.split("\t")
-        return cls(window, pane, tty, linked == "1", agent)
+        window, pane, tty, shown, agent = line.split("\t")
+        return cls(window, pane, tty, shown == "1", agent)
 
     def is_same(self, other: "Relay") -> bool:
         """A new tmux server gives out the same ids again."""

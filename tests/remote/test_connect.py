@@ -243,3 +243,13 @@ def test_the_doctor_finds_what_is_wrong_with_a_tunnel(laptop):
     assert (status, found["ForwardAgent"]) == (1, "WARN")
     assert faults == {"ExitOnForwardFailure", "AllowTcpForwarding", "ForwardBound"}
     assert laptop.json("ls", "--on", "box") == [], "the fleet needs no forwarding"
+
+
+def test_ctrl_c_at_a_passphrase(laptop):
+    box = laptop.remote("box", "IdentityFile ~/.ssh/locked")
+    (box.root / "authorized_keys").write_text(make_key(laptop.ssh / "locked", "sesame"))
+    screen = Screen(laptop, DAD, "connect")
+    screen.see("Passphrase")
+    screen.press("Ctrl+c")
+    screen.ends(255)
+    assert "Traceback" not in screen.text

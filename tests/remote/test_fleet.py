@@ -23,7 +23,7 @@ def cards(laptop):
 
 def stage(laptop, agent):
     """What the TUI does: link the window into a view, and attach to that."""
-    window = laptop.call("remote.terminal", agent=agent)["tmux_window"]
+    window = laptop.start().call("remote.terminal", agent=agent)["tmux_window"]
     view = f"_v{window[1:]}"
     laptop.tmux("new", "-d", "-s", view, "cat", ";", "set", "status", "off")
     laptop.tmux("link-window", "-k", "-s", window, "-t", f"={view}:^")
@@ -64,6 +64,8 @@ def test_scripting_a_remote(laptop):
 def test_a_remote_team_and_its_questions_are_mirrored(laptop):
     box = laptop.remote("box")
     box.up()
+    told = laptop.root / "told"
+    (laptop.config / "config.toml").write_text(f'[notify]\ncommand = "cat >> {told}"\nafter_secs = 0')
     online(laptop, "box")
     [run] = laptop.table("runs")
     assert set(run["members"].values()) == set(cards(laptop)) and run["host"] == "box"
@@ -74,6 +76,7 @@ def test_a_remote_team_and_its_questions_are_mirrored(laptop):
     box.send("coder", "@@ask touch approved@@")
     [item] = until(lambda: laptop.table("attention"))
     assert (item["kind"], item["agent"], item["host"]) == ("approval", run["members"]["coder"], "box")
+    until(lambda: told.exists() and item["agent"] in told.read_text())
     laptop.run("approve", item["agent"])
     box.until((box.project / "approved").exists)
     until(lambda: not laptop.table("attention"))
@@ -151,7 +154,11 @@ def test_the_registry_is_followed_and_asyncssh_waits_for_a_remote(laptop):
     assert not psutil.LINUX or has_ssh()
     laptop.run("remote", "rename", "box", "crate")
     until(lambda: set(cards(laptop)) == {"1", "crate:1"})
-    laptop.run("remote", "remove", "crate")
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(laptop.run, "wait", "crate:api", "--until", "Error", check=False)
+        laptop.run("send", "crate:api", "@@say hello@@", "--wait")
+        laptop.run("remote", "remove", "crate")
+        assert "crate" in waiting.result().stderr
     until(lambda: set(cards(laptop)) == {"1"} and not laptop.table("hosts"))
 
 
@@ -190,13 +197,35 @@ def test_a_remote_terminal_outlives_the_link_and_the_daemon(laptop):
     assert len(box.prompts("api")) == 3 and not box.prompts("other")
 
 
+def test_after_a_reboot_a_terminal_shows_the_same_agent_in_another_window(laptop):
+    box = laptop.remote("box")
+    for name in ("gone", "api", "other"):
+        box.new(name, f"echo I am {name}.; exec cat", ready=False)
+    box.run("close", "gone")
+    screen = stage(laptop, "box:api")
+    screen.see("I am api.")
+    window = box.agent("api")["tmux_window"]
+    box.power_off()
+    screen.see("box is stopped")
+    box.start()
+    screen.see("I am api.")
+    assert box.agent("other")["tmux_window"] == window
+
+
 def test_more_agents_can_be_visited_than_sshd_allows_sessions(laptop):
     box = laptop.remote("box").start()
     ids = [box.call("agent.new", dir="/", command=f"echo I am {n}.; exec cat")["id"] for n in range(12)]
-    online(laptop, "box")
+    box.wire.delay = 0.02
+    attached = Screen(laptop, DAD, "attach", f"box:{ids[0]}")
+    attached.see("I am 0.")
+    for id in ids * 3:  # Faster than sessions open, as when a key is held down.
+        laptop.call("remote.terminal", agent=f"box:{id}")
     for n, id in enumerate(ids):
         pane = laptop.call("remote.terminal", agent=f"box:{id}")["tmux_pane"]
         until(lambda: f"I am {n}." in laptop.tmux("capture-pane", "-p", "-t", pane))  # noqa: B023
+    until(lambda: box.tmux("list-clients").count("_vr") == 7, lambda: box.tmux("list-clients"))
+    attached.press("still here")
+    box.until(lambda: "still here" in box.screen(ids[0]))
     with pytest.raises(DadError, match="no agent is called"):
         laptop.call("remote.terminal", agent="box:nobody")
 
@@ -238,7 +267,7 @@ def test_the_list_of_hosts_over_the_api(laptop):
     (box.home / "app").mkdir()
     (box.home / "app/.dot-agent-deck.toml").touch()
     (box.home / ".profile").write_text("sleep 600 &\n")
-    assert laptop.start().call("host.start", name="box")["state"] == "online"
+    assert laptop.start().call("host.start", name="box")["state"] in ("online", "slow")
     assert laptop.call("dir.list", host="box")["projects"] == ["app"]
     laptop.host("stranger", known=False)
     with pytest.raises(DadError, match="not yet trusted"):

@@ -113,6 +113,11 @@ def test_an_installed_copy_installs_itself(laptop, box, uv, source, how):
     box.wait(laptop.run("new", "--on", "box", "--", "dad-scripted").stdout.strip().removeprefix("box:"))
 
 
+def test_adding_over_the_api(laptop, box):
+    assert laptop.start().call("host.add", name="web", target="box")["id"] == "web"
+    laptop.until(lambda: laptop.state_of("web") == "stopped")
+
+
 @pytest.mark.slow
 def test_a_host_without_uv_uses_pip(laptop):
     box = laptop.host("box")

@@ -11,7 +11,7 @@ from dad.config.remotes import Remote
 from dad.errors import DadError
 from dad.remote import shell
 from dad.remote.login import LinkDown, Login
-from tests.sshd import make_key
+from tests.sshd import PROBE_SECONDS, make_key
 
 
 def run(script="echo $HOME", host="box", ask=None, **fields):
@@ -192,7 +192,7 @@ def test_a_host_that_is_down_or_silent(laptop, monkeypatch):
         run()
     box.wire.mend()
     box.wire.hang()
-    monkeypatch.setenv("DOT_AGENT_DECK_SSH_PROBE_TIMEOUT_SECS", "1")
+    monkeypatch.setenv(PROBE_SECONDS, "1")
     with pytest.raises(LinkDown, match="No answer in 1 s"):
         run()
 
