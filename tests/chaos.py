@@ -163,7 +163,9 @@ class Chaos:
 
     def judge(self):
         found = {fault: [] for fault in FAULTS}
-        rows = [(row["pane"], row["message"]["content"]) for row in self.deck.transcript()]
+        # A report that quotes a worker's screen does not submit what was on it.
+        quoted = re.compile(r"\[UNTRUSTED-WORKER-OUTPUT.*END-UNTRUSTED-WORKER-OUTPUT\]")
+        rows = [(row["pane"], quoted.sub("", row["message"]["content"])) for row in self.deck.transcript()]
         tasks = {
             task["title"].split()[0]: task
             for task in self.deck.call("task.list", limit=10 * self.delegations)

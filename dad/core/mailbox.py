@@ -38,6 +38,7 @@ class Habits:
     enter_gap: float = 0
     retries: Sequence[float] = ()
     buffer: float = 0
+    untouched: bool = False  # No key has been pressed in the pane since this message was pasted.
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,10 @@ def is_receipt(message: Message, prompt: str) -> bool:
     return message.attempts > 0 and _squeezed(message.text) in _squeezed(prompt)
 
 
-def _shows(box: Box, message: Message) -> bool:
+def _shows(box: Box, message: Message, habits: Habits) -> bool:
     shown, line = _squeezed(box.text), _squeezed(message.text)
-    if message.step == "pasted" and box.holds(message.text):
-        return True  # Perhaps as a folded label, which at any later time could be a person's own paste.
+    if (message.step == "pasted" or habits.untouched) and box.holds(message.text):
+        return True  # Perhaps as a folded label, which otherwise could be a person's own paste.
     return shown == line or (len(shown) >= RECOGNISABLE and line.endswith(shown))
 
 
@@ -121,7 +122,7 @@ def _settle(message: Message, agent: Agent, box: Box, habits: Habits, now: float
         return Move("again")
     if obstacle := _obstacle(agent, box):
         return obstacle
-    if _shows(box, message):
+    if _shows(box, message, habits):
         pause = habits.enter_gap if message.step == "pasted" else SECONDS_BETWEEN_ENTERS
         return Move("enter") if now >= message.sent_at + pause else Move("hold")
     if box.text:

@@ -55,6 +55,7 @@ class Courier:
         self.deck, self.id = deck, agent_id
         self.woken = asyncio.Event()
         self.refused = ""  # A message that the agent's own route would not take.
+        self.untouched = ""  # The message that was pasted last, until a person presses a key.
 
     def has_work(self) -> bool:
         agent = self.deck[AGENTS].get(self.id)
@@ -84,6 +85,7 @@ class Courier:
             injects=bool(adapter and adapter.inject) and self.refused != message.id,
             enter_gap=adapter.enter_gap if adapter else 0,
             retries=[wait / 1000 for wait in settings.delegate_retry_schedule_ms],
+            untouched=self.untouched == message.id,
             buffer=settings.delegate_readiness_buffer_ms / 1000,
         )
 
@@ -97,6 +99,8 @@ class Courier:
         waiting = mailbox.queue(self.deck, self.id)
         if not sight or not waiting:
             return Move("hold")
+        if sight.touched:
+            self.untouched = ""
         message, habits = waiting[0], self.habits(sight.agent, waiting[0])
         move = rules.next_move(message, sight.agent, sight.box, habits, time.time())
         if not habits.receipts and message.step == "pasted" and message.launch == sight.agent.launch:
@@ -113,6 +117,7 @@ class Courier:
             case "hold" | "sleep":
                 self.hold(move.reason)
             case "paste":
+                self.untouched = message.id
                 before, message = message, self.save(rules.sent(message, agent, "pasted", time.time()))
                 if not await self.deck.tmux.paste_unless_touched(agent.tmux_pane, message.text):
                     self.undo(before)

@@ -10,16 +10,16 @@ from dad import processes
 from dad.agents.adapter import Adapter
 from dad.agents.registry import by_kind, recognise
 from dad.core import mailbox
-from dad.core.events import Box
+from dad.core.events import Box, Event
 from dad.core.records import Agent
-from dad.daemon import kit
+from dad.daemon import kit, registry
 from dad.daemon.deck import Deck
 from dad.daemon.state import Transaction
 from dad.daemon.tables import AGENTS, MESSAGES
 from dad.tmux.deck import Glance
 
 LAUNCHER_SECONDS = 30  # How long an unknown command may take to turn into an agent.
-SILENCE_SECONDS = 10  # How long an agent that shows its box may take to say that it has started.
+SILENCE_SECONDS = 30  # How long an agent may take to say that it has started, if its box is there.
 BYPASSED = "Its launcher bypasses dad's shim: hand-off commands ask permission, and it cannot be resumed."
 SILENT = "It sends no events, so its status is not live. Check that its hooks are not turned off."
 
@@ -102,6 +102,12 @@ def _by_screen(agent: Agent, adapter: Adapter, box: Box) -> Agent:
     if box.state != "ready" or (silent and now < agent.since + SILENCE_SECONDS):
         return agent
     return replace(agent, status="Idle", since=now, limits=SILENT if silent else agent.limits)
+
+
+@registry.on_event
+def _no_longer_silent(tx: Transaction, agent: Agent, event: Event) -> None:
+    if agent.limits == SILENT and event.source == "hook":
+        tx.update(AGENTS, agent.id, limits="")
 
 
 def _take_ticket(tx: Transaction, agent: Agent) -> Agent:

@@ -35,7 +35,7 @@ def team(deck, model):  # noqa: F811
     def work(found):
         file, role = found.groups()
         task = (deck.project / file).read_text()
-        ack = re.search(r"`(\S+ ack d-\w+)`", task)[1]
+        ack = re.search(r"`([^`]+ ack d-\w+)`", task)[1]
         pause = "%%bash until test -e go; do sleep 0.1; done%%" if "slowly" in task else ""
         return (
             read(deck, file) + f"%%bash {ack}%%{pause}" + taught(deck, file, "work-done", f"{role}: {TEXT}")
