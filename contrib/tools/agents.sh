@@ -1,6 +1,6 @@
 #!/bin/sh
 # Install the agent CLIs that the tests run, at the versions that they were written against.
-# Usage: agents.sh [claude|codex|opencode|pi|gemini]...
+# Usage: agents.sh [claude|codex|opencode|pi|gemini|claude-old]...
 set -eu
 mkdir -p "${DAD_TOOLS:-.tools}/bin"
 tools=$(cd "${DAD_TOOLS:-.tools}" && pwd)
@@ -18,10 +18,11 @@ hash -r
 node=$(command -v node)
 [ "$node" = "$tools/bin/node" ] || ln -sf "$node" "$tools/bin/node"
 
-[ $# -gt 0 ] || set -- claude codex opencode pi gemini
+[ $# -gt 0 ] || set -- claude codex opencode pi gemini claude-old
 for agent; do
     case $agent in
         claude) package=@anthropic-ai/claude-code@2.1.358 ;;
+        claude-old) package=@anthropic-ai/claude-code@2.1.100 ;;
         codex) package=@openai/codex@0.177.4 ;;
         opencode) package=opencode-ai@1.19.5 ;;
         pi) package=@earendil-works/pi-coding-agent@1.11.0 ;;
@@ -34,5 +35,5 @@ for agent; do
         npm install --prefix "$home" --no-audit --no-fund --loglevel error "$package"
         touch "$home/installed"
     fi
-    ln -sf "$home/node_modules/.bin/$agent" "$tools/bin/$agent"
+    ln -sf "$home/node_modules/.bin/${agent%-old}" "$tools/bin/$agent"
 done

@@ -106,6 +106,10 @@ class TrustedSettings(shared_hooks.Settings):
                 state = dig(config, "hooks.state") or {}
                 for key in ours.keys() & state.keys():
                     del state[key]
+                if dig(config, "hooks.state") == {}:
+                    del config["hooks"]["state"]
+                if config.get("hooks") == {}:
+                    del config["hooks"]
         (home(env) / "rules/dad.rules").unlink(missing_ok=True)
         return super().uninstall(env)
 

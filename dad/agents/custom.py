@@ -102,7 +102,9 @@ class Description(toml.Section):
         if not re.match(self.screen.prompt, rows[first]):
             return Box("absent" if self.screen.busy else "busy")
         typed = (f"{row} " for row in screen.undimmed(shown)[first : shown.cursor[1] + 1])
-        return Box("ready", screen.joined([re.sub(f"^(?:{self.screen.prompt})", "", row) for row in typed]))
+        return Box(
+            "ready", screen.joined([re.sub(f"^(?:{self.screen.prompt})", "", row).rstrip() for row in typed])
+        )
 
     def adapter(self, kind: str) -> Adapter:
         def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentation:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dad.agents import files, jsonc, screen, shared_hooks
 from dad.agents.adapter import Adapter, Instrumentation, Kit, Tally, box_activity
-from dad.agents.payloads import Payload, dig, failure, hook_event, number, said, text
+from dad.agents.payloads import Payload, failure, hook_event, items, number, said, text
 from dad.agents.shared_hooks import Env
 from dad.core.events import Activity, Box, Event, Kind, Screen
 from dad.core.records import Agent
@@ -59,7 +59,7 @@ def _users_policies(agent: Agent, env: Env) -> list[str]:
     named: list[str] = []
     for folder in (home(env), Path(agent.dir, ".gemini")):
         with suppress(OSError, ValueError):
-            named += dig(jsonc.loads((folder / "settings.json").read_text("utf-8-sig")), "policyPaths") or []
+            named += items(jsonc.loads((folder / "settings.json").read_text("utf-8-sig")), "policyPaths")
     return named or [str(home(env) / "policies")]
 
 
@@ -73,7 +73,10 @@ def read_box(shown: Screen) -> Box:
     rows = screen.plain(shown)
     top, bottom = screen.last_frame(r"^▄{3}", r"^▀{3}", rows)
     opening = screen.last_match(r"^ ?╭", rows[bottom:])
-    if opening is not None and screen.last_match(r"● +\d+\. ", dialog := rows[bottom + opening :]) is not None:
+    if (
+        opening is not None
+        and screen.last_match(r"● +\d+\. ", dialog := rows[bottom + opening :]) is not None
+    ):
         return Box("dialog", screen.question(dialog))
     # Past prompts are drawn like the box, but have no rule above them and never hold the cursor.
     ruled = top is not None and any(row.startswith("───") for row in rows[max(top - 4, 0) : top])

@@ -69,8 +69,8 @@ def remove(text: str, where: Where) -> str:
     start, end = len(text[: entry.start].rstrip()), entry.end
     if len(entries) == 1 and start == opening + 1 and not text[end:closing].strip():
         return text[:start] + text[closing:]
-    if code[start - 1] != text[start - 1] and "\n" not in text[end:closing]:
-        start = entry.start  # The line break ends a comment.
+    if code[start - 1] != text[start - 1] and not re.match(r",?[ \t]*\n", text[end:]):
+        start = entry.start  # The line break before it ends a comment.
     if (comma := code.find(",", end, _skip(code, end))) >= 0:
         return text[:start] + text[end:comma] + text[comma + 1 :]
     if (comma := code.rfind(",", opening, start)) >= 0:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from dad.agents import files, injection, jsonc, screen, shared_hooks
 from dad.agents.adapter import Adapter, Instrumentation, Kit
 from dad.agents.limits import LIMIT
-from dad.agents.payloads import Payload, dig, failure, number, said, subject, text
+from dad.agents.payloads import Payload, dig, failure, items, number, said, subject, text
 from dad.core.events import Box, Event, Kind, Screen, Usage
 from dad.core.records import Agent
 
@@ -47,7 +47,7 @@ def translate(payload: Payload) -> Sequence[Event]:
     event = replace(event, subagent=session) if child else replace(event, session=session)
     match name:
         case "chat.message":
-            parts = [part for part in dig(payload, "output.parts") or [] if not dig(part, "synthetic")]
+            parts = [part for part in items(payload, "output.parts") if not dig(part, "synthetic")]
             event = replace(event, text=said(parts), call=text(payload, "output.message.id"))
         case "tool.execute.before":
             event = replace(event, tool=text(facts, "tool"), text=subject(dig(payload, "output.args")))

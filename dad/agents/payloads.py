@@ -38,6 +38,10 @@ def text(value: Any, *paths: str) -> str:
     return next((found for path in paths if isinstance(found := dig(value, path), str) and found), "")
 
 
+def items(value: Any, path: str) -> list[Any]:
+    return found if isinstance(found := dig(value, path), list) else []
+
+
 def number(value: Any, *paths: str) -> float:
     """The sum of the numbers at these paths."""
     return sum(found for path in paths if isinstance(found := dig(value, path), int | float))

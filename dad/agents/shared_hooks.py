@@ -15,7 +15,7 @@ from typing import Any
 from dad import paths
 from dad.agents import files, jsonc
 from dad.agents.adapter import Kit
-from dad.agents.payloads import dig
+from dad.agents.payloads import dig, items
 from dad.config import toml
 from dad.errors import DadError
 
@@ -88,7 +88,7 @@ class Settings:
             (event, i, j)
             for event, rules in _hooks(text, path).items()
             for i, rule in enumerate(rules if isinstance(rules, list) else [])
-            for j, handler in enumerate(dig(rule, "hooks") or [])
+            for j, handler in enumerate(items(rule, "hooks"))
             if dig(handler, "command") == command(self.kind)
         ]
 

@@ -7,13 +7,13 @@ import pytest
 
 from dad import paths
 from tests.model_api import TOKENS_IN, TOKENS_OUT
-from tests.real_agents import SETUPS, install, model  # noqa: F401
+from tests.real_agents import SETUPS, install
 
 slow = pytest.mark.slow
 
 
 @pytest.fixture(params=SETUPS)
-def kind(request, deck, model):  # noqa: F811
+def kind(request, deck, model):
     subprocess.run(["git", "init", "-q", deck.project], env=deck.env, check=True)
     install(deck, model, request.param)
     return request.param

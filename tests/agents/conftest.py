@@ -1,0 +1,1 @@
+from tests.real_agents import model  # noqa: F401
