@@ -96,10 +96,11 @@ class Description(toml.Section):
             return Box("dialog", here.strip())
         if self.screen.busy and screen.last_match(self.screen.busy, rows) is not None:
             return Box("busy")
-        first = shown.cursor[1]
-        while first and not re.match(self.screen.prompt, rows[first]) and _runs_on(shown, rows, first):
-            first -= 1
-        if not re.match(self.screen.prompt, rows[first]):
+        top = shown.cursor[1]
+        while top and len(rows[top - 1]) >= shown.width > 0:  # The line has wrapped.
+            top -= 1
+        prompts = (i for i in range(top, shown.cursor[1] + 1) if re.match(self.screen.prompt, rows[i]))
+        if (first := next(prompts, None)) is None:
             return Box("absent" if self.screen.busy else "busy")
         typed = (f"{row} " for row in screen.undimmed(shown)[first : shown.cursor[1] + 1])
         return Box(
@@ -133,11 +134,6 @@ class Description(toml.Section):
             deny_keys=self.deny_keys,
             reports="prompt" in self.events.values(),
         )
-
-
-def _runs_on(shown: Screen, rows: Sequence[str], row: int) -> bool:
-    """Whether this row is the rest of a line that filled the row above."""
-    return bool(rows[row].strip()) and len(rows[row - 1]) >= shown.width > 0
 
 
 def _filled(words: Sequence[str], name: str, value: str) -> list[str]:
