@@ -123,13 +123,18 @@ class LiveTerminal extends HTMLElement {
       this.#note.textContent = `Sized by another terminal (${columns}×${rows})`;
       make(this.#note, "button", { textContent: "Fit here", onclick: () => this.#measure(true) });
     }
-    this.#measure();
+    // Rounding makes the room depend a little on the size, so measuring our own size again might never end.
+    if (leads) this.xterm.options.fontSize = this.#fontSize;
+    else this.#measure();
+  }
+
+  get #fontSize() {
+    return parseFloat(getComputedStyle(this).fontSize);
   }
 
   /** Tells the server what would fit. A window whose size is not ours is drawn smaller instead. */
   #measure(claim = false) {
-    const size = parseFloat(getComputedStyle(this).fontSize);
-    this.xterm.options.fontSize = size;
+    const size = (this.xterm.options.fontSize = this.#fontSize);
     const { cols, rows } = this.#fit.proposeDimensions() ?? {};
     if (!cols || !rows) return;
     this.#post(JSON.stringify({ room: [Math.max(cols, 20), Math.max(rows, 5)], claim }));
