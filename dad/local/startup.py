@@ -33,9 +33,12 @@ def take_lock(wait: bool = False) -> int | None:
     """The descriptor that holds the daemon's lock, or None if another process has it."""
     try:
         os.makedirs(paths.state(), 0o700, exist_ok=True)
-        lock = os.open(paths.state("daemon.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+        opened = os.open(paths.state("daemon.lock"), os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
         raise DadError(f"cannot write to {paths.state()}: {error.strerror}", "storage") from None
+    # If stdin is closed the lock would take its number, and be lost when the daemon is given its own stdin.
+    lock = fcntl.fcntl(opened, fcntl.F_DUPFD_CLOEXEC, 3)
+    os.close(opened)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
     except BlockingIOError:

@@ -12,7 +12,7 @@ import pytest
 
 from dad import paths, processes, wire
 from dad.errors import DadError
-from tests.harness import Deck, until
+from tests.harness import DAD, Deck, until
 
 
 def daemons(deck):
@@ -231,3 +231,10 @@ def test_stop_ends_a_wait_instead_of_being_undone_by_it(deck):
         waiting.sendall(wire.encode("agent.wait", {"agents": ["api"], "until": "Error"}))
         deck.run("daemon", "stop", "--force")
         assert json.loads(waiting.makefile().readline())["error"]["code"] == "stopped"
+
+
+def test_a_client_with_no_stdin_starts_one_daemon(deck):
+    subprocess.run(["sh", "-c", '"$0" new -- dad-scripted <&-', DAD], env=deck.env, check=True, timeout=60)
+    deck.run("daemon", "stop", "--force")
+    deck.run("send", "1", "--file", "-", "--wait", input="hello")
+    assert deck.log().count("is starting") == 2
