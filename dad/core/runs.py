@@ -42,6 +42,7 @@ class Task:
     reason: str = ""
     file: str = ""
     report_file: str = ""
+    require_checks: bool = False
     inherited: bool = False  # The conversation that delegated it is over, so it does not block a new task.
     host: str = ""
     created_at: float = 0

@@ -91,7 +91,8 @@ async def delegate(deck: Deck, call: Delegate) -> Delegated:
                     outcome.superseded[name] = earlier.id
                 task = Task(
                     id=id, run=run.id, role=name, worker=worker.id, sender=call.pane, title=shorten(call.task, 120),
-                    file=files[name].name, timeout=timeout, created_at=tx.now,
+                    file=files[name].name, timeout=timeout, require_checks=roles[name].require_checks,
+                    created_at=tx.now,
                 )  # fmt: skip
                 _hand_over(tx, task, worker, roles[name])
                 handoff.record(tx, files[name])

@@ -167,3 +167,12 @@ def test_a_role_can_require_checks_and_a_hung_check_is_stopped(deck, app):
     deck.run_as("reviewer", "work-done", "--task", "Done")
     commit(app.dir, {"fix": "", ".dot-agent-deck.toml": config.replace("0.005", "5")})
     deck.run_as("coder", "work-done", "--task", "Done")
+
+
+def test_a_broken_project_file_does_not_open_a_roles_gate(deck, app):
+    team = TEAM.replace('description = "Writes code"', "require_checks = true")
+    app.configure(config := team + '[checks]\ntest = "false"')
+    deck.up(config)
+    deck.run_as("orchestrator", "delegate", "--to", "coder", "--task", "Work")
+    (deck.project / ".dot-agent-deck.toml").write_text("[broken")
+    assert ".dot-agent-deck.toml" in deck.run_as("coder", "work-done", "--task", "Done", check=False).stderr

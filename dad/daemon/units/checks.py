@@ -113,7 +113,9 @@ async def _role_requires_checks(agent: Agent, deck: Deck, directory: str) -> boo
     run = deck[RUNS].get(agent.run)
     if not run or not agent.role:
         return False
-    project, _ = await table.readable_project(directory)
+    project, fault = await table.readable_project(directory)
+    if fault:  # A broken file opens no gate.
+        return any(task.require_checks for task in delegations.owed_by(deck, agent.id))
     teams = [team for team in project.teams if team.name == run.orchestration]
     return any(role.require_checks for team in teams for role in team.roles if role.name == agent.role)
 
