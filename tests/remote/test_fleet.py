@@ -199,7 +199,7 @@ def test_a_remote_terminal_outlives_the_link_and_the_daemon(laptop):
 
 def test_after_a_reboot_a_terminal_shows_the_same_agent_in_another_window(laptop):
     box = laptop.remote("box")
-    for name in ("gone", "api", "other"):
+    for name in ("gone", "other", "api"):
         box.new(name, f"echo I am {name}.; exec cat", ready=False)
     box.run("close", "gone")
     screen = stage(laptop, "box:api")
@@ -209,7 +209,7 @@ def test_after_a_reboot_a_terminal_shows_the_same_agent_in_another_window(laptop
     screen.see("box is stopped")
     box.start()
     screen.see("I am api.")
-    assert box.agent("other")["tmux_window"] == window
+    assert box.agent("api")["tmux_window"] != window
 
 
 def test_more_agents_can_be_visited_than_sshd_allows_sessions(laptop):
