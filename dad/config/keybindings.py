@@ -56,6 +56,7 @@ ACTIONS = (
     Action("timeline", "dashboard", "t", "Deck", "Timeline of tasks and reports"),
     Action("diff", "dashboard", "d", "Agent", "Review the agent's changes"),
     Action("resume", "dashboard", "R", "Agent", "Resume an exited agent"),
+    Action("restart", "dashboard", "Ctrl+r", "Agent", "Restart the agent afresh"),
     Action("cancel_message", "dashboard", "x", "Agent", "Cancel a held message"),
     Action("palette", "dashboard", "Ctrl+p", "Deck", "Find any action or agent", (":",)),
     Action("next_tab", "", "Ctrl+PageDown", "Anywhere", "Next tab", anywhere=True),

@@ -48,6 +48,7 @@ def _keys(keymap: Keymap) -> dict[str, str]:
     bound = {
         # Said in full, Esc cannot be taken for the start of a sequence.
         "Escape": _if(IN_SIDEBAR, r'send -l "\e[27u"', "send"),
+        "C-BSpace": "send C-w",  # Deletes a word in every agent.
         "C-b": _if(f"#{{?@modal,0,{IN_SIDEBAR}}}", "switch-client -T prefix", "send"),
     }
     for key, action in keymap.actions.items():

@@ -33,6 +33,7 @@ class Scene(NamedTuple):
     note: str
     buttons: str
     options: Mapping[str, str]
+    typed_ahead: tuple[list[str], ...]  # Arguments for `send`: keys that beat the focus to the tile.
 
 
 class Stage:
@@ -41,7 +42,6 @@ class Stage:
         self.size = self.sidebar_size = (0, 0)
         self.panes: list[str] = []  # The tiles'.
         self._focus, self._overtaken = SIDEBAR, False
-        self.typed_ahead: list[list[str]] = []  # Arguments for `send`: keys that beat the focus to the tile.
         self._stale: list[str] = []
         self._bar = ""
         self._scene: Scene | None = None
@@ -104,8 +104,7 @@ class Stage:
             commands.append(["select-pane", "-t", focus])
             self._focus = focus
         if focus != SIDEBAR:
-            commands += [["send", "-t", focus, *keys] for keys in self.typed_ahead]
-            self.typed_ahead = []
+            commands += [["send", "-t", focus, *keys] for keys in scene.typed_ahead]
         if moved or not before or scene.covered != before.covered:
             wrong = f"#{{!=:#{{window_zoomed_flag}},{scene.covered:d}}}"
             commands.append(["if", "-F", "-t", SIDEBAR, wrong, f"resize-pane -Z -t '{SIDEBAR}'"])

@@ -51,8 +51,7 @@ class Views:
                 if tile not in self._linked:
                     await self._create(self._session(tile), width, height)
                 if self._linked.get(tile) != window:
-                    await self._link(f"={self._session(tile)}:{LINK}", window)
-                    self._linked[tile] = window
+                    self._linked[tile] = await self._link(f"={self._session(tile)}:{LINK}", window)
 
     async def tidy(self, tiles: int, width: int, height: int) -> None:
         """End the spare views. A window that has left its tile gets its size back, or its agent would stay cramped."""
@@ -75,10 +74,16 @@ class Views:
             *(["set", "-t", f"={name}:", option, value] for option, value in OPTIONS.items()),
         )
 
-    async def _link(self, slot: str, window: str) -> None:
-        failure = await self._attempt(["link-window", "-k", "-s", window, "-t", slot]) if window else "none"
-        if failure and "same index" not in failure:  # Keys must never reach the agent that was here before.
-            await self._attempt(["unlink-window", "-k", "-t", slot])
+    async def _link(self, slot: str, window: str) -> str:
+        """Returns the window that is now there, if any."""
+        if window:
+            complaint = await self._attempt(["link-window", "-k", "-s", window, "-t", slot])
+            if not complaint or "same index" in complaint:
+                return window
+        await self._attempt(
+            ["unlink-window", "-k", "-t", slot]
+        )  # Keys must not reach the agent that was here.
+        return ""
 
     async def _attempt(self, *commands: list[str]) -> str:
         """Returns tmux's complaint, if any."""

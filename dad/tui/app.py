@@ -62,11 +62,11 @@ class Sidebar(App[None], inherit_bindings=False):
         self.stage: Stage
         self.backdrop: list[str] = []
         self._client: Client | None = None
-        self._online, self._restage, self._redraw = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._online, self._restage, self._staged, self._redraw = (asyncio.Event() for _ in range(4))
         self._notice_until = 0.0
         self._told: dict[str, Any] = {}
         self._followed = ""
-        self._staging = self._news = False
+        self._news = False
 
     def get_default_screen(self) -> Screen[None]:
         return Home()
@@ -107,8 +107,13 @@ class Sidebar(App[None], inherit_bindings=False):
 
     def changed(self) -> None:
         self.board.hold(self.view.typing)
+        self._staged.clear()
         self._restage.set()
         self._redraw.set()
+
+    async def staged(self) -> None:
+        """Wait until the frame has caught up with every change."""
+        await self._staged.wait()
 
     def open(self, dialog: Screen[Any], then: Callable[[Any], object] | None = None) -> None:
         """Show a dialog, and call `then` with its answer unless it is cancelled."""
@@ -133,11 +138,8 @@ class Sidebar(App[None], inherit_bindings=False):
         async def hold() -> None:
             with self.batch_update(), suppress(TimeoutError):
                 async with asyncio.timeout(0.5):
-                    while (
-                        self._restage.is_set()
-                        or self.screen.outer_size != self.stage.sidebar_size
-                        or self._staging
-                    ):
+                    await self.staged()
+                    while self.screen.outer_size != self.stage.sidebar_size:
                         await asyncio.sleep(0.003)
             self.cards.redraw()
             self.screen.refresh(layout=True)
@@ -202,7 +204,7 @@ class Sidebar(App[None], inherit_bindings=False):
                     await self._absorb(client)
                 finally:
                     client.close()
-                    self._client, self.view.offline = None, self.board.loaded
+                    self._client, self.board.offline = None, self.board.loaded
                     self._online.clear()
                     self.changed()
             await asyncio.sleep(0.2 if self.board.loaded else 0.02)
@@ -215,7 +217,7 @@ class Sidebar(App[None], inherit_bindings=False):
                 board.apply(changes)
             else:
                 board.load(changes)
-                self._client, self.view.offline, self._told = client, False, {"selection": board.selection}
+                self._client, self.board.offline, self._told = client, False, {"selection": board.selection}
                 self._online.set()
                 self._restage.set()
             if board.typed_into and board.typed_into not in board.agents:
@@ -281,10 +283,10 @@ class Sidebar(App[None], inherit_bindings=False):
     async def _direct(self) -> None:
         self._restage.set()
         while True:
-            self._staging = False
+            if not self._restage.is_set():
+                self._staged.set()
             await self._restage.wait()
             self._restage.clear()
-            self._staging = True
             before = self.view.modal
             self.view.modal = (
                 "dialog" if len(self.screen_stack) > 1 else "prompt" if self.commands.prompt else ""
@@ -293,7 +295,8 @@ class Sidebar(App[None], inherit_bindings=False):
             try:
                 if self.view.modal == "dialog" and before != "dialog":
                     self.backdrop = backdrop.draw(await self.stage.picture())
-                await self.stage.show(self.director.scene(), self.board.loaded)
+                scene, self.view.typed_ahead = self.director.scene(), []
+                await self.stage.show(scene, self.board.loaded)
             except TmuxError:
                 if self.stage.control.closed.done():
                     raise

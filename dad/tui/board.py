@@ -64,7 +64,7 @@ class Board:
         self.attention: dict[str, Attention] = self.tables["attention"]
         self.hosts: dict[str, dict[str, Any]] = self.tables["hosts"]
         self.index = Index(self)
-        self.loaded = False
+        self.loaded = self.offline = False
         self.tab = DASHBOARD
         self.chosen: dict[str, str] = {}  # The selected agent of each tab.
         self.filter = ""
@@ -154,7 +154,8 @@ class Board:
         return f"{agent.host}:{name}" if agent.host else name
 
     def reachable(self, agent: Agent) -> bool:
-        return not agent.host or self.hosts.get(agent.host, {}).get("state") in ("online", "slow")
+        online = not agent.host or self.hosts.get(agent.host, {}).get("state") in ("online", "slow")
+        return online and not self.offline
 
 
 def _matches(agent: Agent, words: list[str]) -> bool:

@@ -40,12 +40,15 @@ class Density(NamedTuple):
     height: int  # Of a card that is full and has nothing unusual to say.
 
 
-SPACIOUS, NORMAL, COMPACT, ROWS = Density(3, 3, 9), Density(1, 3, 7), Density(1, 1, 5), Density(0, 0, 2)
+SPACIOUS, NORMAL, COMPACT = Density(3, 3, 9), Density(1, 3, 7), Density(1, 1, 5)
+ROWS, LINES = Density(0, 0, 2), Density(0, 0, 1)
+ROOM_FOR_A_LINE = 56
 
 
-def density(cards: int, height: int) -> Density:
-    """It depends on the count alone, so that cards keep their shape while agents work."""
-    return next((each for each in (SPACIOUS, NORMAL, COMPACT) if cards * each.height <= height), ROWS)
+def density(cards: int, room: int, height: int) -> Density:
+    """It ignores what the cards say, so that they keep their shape while agents work."""
+    fitting = (each for each in (SPACIOUS, NORMAL, COMPACT, ROWS) if cards * each.height <= height)
+    return next(fitting, LINES if room >= ROOM_FOR_A_LINE else ROWS)
 
 
 def look(agent: Agent) -> Look:
@@ -72,7 +75,9 @@ class Card(NamedTuple):
     keys: dict[str, str]
 
     def lines(self, room: int, size: Density) -> list[Line]:
-        lines = self._row(room) if size is ROWS else self._box(room, size)
+        lines = (
+            self._line(room) if size is LINES else self._row(room) if size is ROWS else self._box(room, size)
+        )
         if self.board.reachable(self.agent):
             return lines
         return [tuple((text, "faint") for text, _ in line) for line in lines]
@@ -108,26 +113,36 @@ class Card(NamedTuple):
         ]
 
     def _row(self, room: int) -> list[Line]:
-        agent, inside = self.agent, room - 5
         edge: Span = ("▎", "accent") if self.selected else (" ", "")
-        doing = [_tool(text)[1:] for text in agent.tools[-1:] if agent.status == "Working"]
-        replied = [_marked("‹", agent.last_message, "muted")] * bool(
-            agent.status == "Idle" and agent.last_message
-        )
-        asked = [_marked("›", text, "muted") for text in self._prompts[-1:]]
-        said = [
-            *self._alarm(inside, 1),
-            *self._notes(inside - 5, 1),
-            *doing,
-            *replied,
-            *asked,
-            self._place(0),
-        ][0]
-        last = ((f" {age(self.now - (agent.active_at or agent.since))} ", "muted"),)
-        return [
-            (edge, *spread(*self._title(room - 1, (" ", "")), room - 1)),
-            (edge, ("    ", ""), *spread(said, last if agent.active_at or agent.since else (), room - 5)),
-        ]
+        indent = (" " * (3 + self._digits), "")
+        doing = spread((indent, *self._doing(room - 11)), ((f" {self._quiet} ", "muted"),), room - 1)
+        return [(edge, *spread(*self._title(room - 1, (" ", "")), room - 1)), (edge, *doing)]
+
+    def _line(self, room: int) -> list[Line]:
+        name, status = self._title(room, (" ", ""))
+        left = (*spread(name[:3], ((" ", ""),), 20), *self._doing(room - 40))
+        right = (*spread(status, (), 15), (f"{self._quiet:>3} ", "muted"))
+        return [(("▎", "accent") if self.selected else (" ", ""), *spread(left, right, room - 1))]
+
+    def _doing(self, room: int) -> Line:
+        """The one thing most worth saying."""
+        agent = self.agent
+        if news := self._alarm(room, 1) or self._notes(room, 1):
+            return news[0]
+        if agent.status == "Working" and agent.tools:
+            return _tool(agent.tools[-1])[1:]
+        if agent.status == "Idle" and agent.last_message:
+            return _marked("‹", agent.last_message, "muted")
+        return _marked("›", self._prompts[-1], "muted") if self._prompts else self._place(0)
+
+    @property
+    def _quiet(self) -> str:
+        last = self.agent.active_at or self.agent.since
+        return age(self.now - last) if last else ""
+
+    @property
+    def _digits(self) -> int:
+        return len(str(len(self.board.index.tabs[self.board.tab])))
 
     def _title(self, room: int, fill: Span) -> tuple[Line, Line]:
         agent = self.agent
@@ -136,7 +151,7 @@ class Card(NamedTuple):
             mark = "◐◓◑◒"[int(self.now * 2) % 4]
         name: Line = (
             ("▸ ", "accent.bold") if self.selected else (f"{fill[0]} ", fill[1]),
-            (f"{self.number} ", "accent" if self.selected else "muted"),
+            (f"{self.number:>{self._digits}} ", "accent" if self.selected else "muted"),
             (one_line(agent.name), "accent.bold" if self.selected else "bold"),
         )
         status: Line = ((f" {mark} {label} ", f"{tone}.bold" if agent.status in ALARMS else tone),)
@@ -158,7 +173,10 @@ class Card(NamedTuple):
         """Why it has stopped, and the keys that get it going again."""
         agent, tone = self.agent, look(self.agent).tone
         if agent.status == "Exited":
-            return [self._hints(("resume", "resume" if agent.session else "restart"))]
+            offers = (
+                (("resume", "resume"), ("restart", "restart")) if agent.session else (("resume", "restart"),)
+            )
+            return [self._hints(*offers)]
         if agent.status not in ALARMS:
             return []
         text = one_line(agent.detail) or look(agent).label

@@ -53,9 +53,14 @@ class Cards(Widget):
 
     def redraw(self) -> None:
         room, height = self.size
-        if room < 12 or height < 3:
-            return
-        before, self.rows = self.rows, self._rows(room, height)
+        before, director = self.rows, self.app.director
+        if room < 12 or height < 4:
+            self.rows = []
+        elif director.narrow and director.on_stage():  # The cards cover the bar, so they stand in for it.
+            bar = sum((button.line for button in director.buttons()), ())
+            self.rows = [*self._rows(room, height - 1), Row(bar, ("help",))]
+        else:
+            self.rows = self._rows(room, height)
         for y, (old, new) in enumerate(zip_longest(before, self.rows)):
             if old != new:
                 self.refresh(Region(0, y, room, 1))
@@ -103,7 +108,7 @@ class Cards(Widget):
     def _cards(self, room: int, full_height: int, height: int, now: float) -> list[Row]:
         board, entries = self.app.board, list(self._entries())
         selected = board.selected
-        size = density(len(board.cards), full_height)
+        size = density(len(board.cards), room, full_height)
         built: dict[int, list[Row]] = {}
 
         def rows(at: int) -> list[Row]:
@@ -129,7 +134,7 @@ class Cards(Widget):
         self.top = min(self.top, len(entries) - 1)
         if not self.wheeled:
             self.top = min(max(self.top, first_that_shows(place)), place)
-        if len(entries) - self.top <= height // 2:
+        if len(entries) - self.top <= height:
             self.top = min(self.top, first_that_shows(len(entries) - 1))
 
         shown = [_more("↑", entries[: self.top], room, -1)] if self.top else []

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from dad.tui.prompt import Prompt
 
 
+def _has_ended(agent: Agent) -> bool:
+    return agent.status == "Exited" or (agent.status == "NoAgent" and bool(agent.kind))
+
+
 class Commands:
     def __init__(self, app: "Sidebar") -> None:
         self.app, self.board, self.view = app, app.board, app.view
@@ -170,13 +174,23 @@ class Commands:
     deny_permission = partialmethod(_answer, "inbox.deny", "Denied")
 
     def resume(self) -> None:
-        if self.view.offline:
+        if self.board.offline:
             self.app.attempt(asyncio.to_thread(ensure_daemon))
         elif agent := self._agent():
-            if agent.status == "Exited":
+            if _has_ended(agent):
                 self._call("agent.restart", agent=agent.id, resume=bool(agent.session))
             else:
                 self.app.notify(f"{agent.name} is still running.", severity="warning")
+
+    def restart(self) -> None:
+        from dad.tui.dialog import Confirm
+
+        if (agent := self._agent()) and _has_ended(agent):
+            self._call("agent.restart", agent=agent.id)
+        elif agent:
+            question = "It is still running. This stops it and begins a new conversation."
+            sure = Confirm(f"Restart {agent.name}?", question, "Restart", "run its command again")
+            self.app.open(sure, lambda _: self._call("agent.restart", agent=agent.id, force=True))
 
     def cancel_message(self) -> None:
         from dad.tui.dialog import Confirm

@@ -118,6 +118,21 @@ class Menu(OptionList):
         self.set_options(map(Content.from_rich_text, prompts))
         self.highlighted = min(highlighted, self.option_count - 1) if self.option_count else None
 
+    def retitle(self, prompts: Sequence[Text]) -> None:
+        """New words for the same options, which leaves the highlight and the scrolling as they are."""
+        for index, prompt in enumerate(map(Content.from_rich_text, prompts)):
+            if prompt != self.get_option_at_index(index).prompt:
+                self.replace_option_prompt_at_index(index, prompt)
+
+
+class Browser(Menu):
+    """A list with a preview: one click highlights, and a second chooses."""
+
+    def on_click(self, event: events.Click) -> None:
+        if (clicked := event.style.meta.get("option", self.highlighted)) != self.highlighted:
+            self.highlighted = clicked
+            event.prevent_default()
+
 
 class Option(NamedTuple):
     label: str

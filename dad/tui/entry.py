@@ -37,7 +37,9 @@ def run() -> int:
     modes = termios.tcgetattr(0)
     for ending in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    client = frame.attach(socket, [sys.executable, "-E", "-P", "-m", "dad.tui.sidebar", background()])
+    client = frame.attach(
+        socket, [sys.executable, "-E", "-P", "-Xutf8", "-m", "dad.tui.sidebar", background()]
+    )
     try:
         ensure_daemon()
         status = client.wait()

@@ -26,7 +26,7 @@ ARROWS = {"Up": "↑", "Down": "↓", "Left": "←", "Right": "→"}
 
 class Help(Dialog[None]):
     DEFAULT_CSS = """
-    Help #box { width: 106; height: 30; }
+    Help #box { width: 106; height: 31; }
     Help VerticalScroll { height: 1fr; }
     Help #columns { height: auto; }
     Help #columns Static { width: 1fr; padding: 0 1; }

@@ -12,7 +12,7 @@ from textual.widgets import OptionList, Static
 from dad.core.durations import age
 from dad.core.records import Attention
 from dad.tui.card import gist, need_look
-from dad.tui.dialog import Dialog, Menu
+from dad.tui.dialog import Browser, Dialog
 from dad.tui.spans import one_line, printable, spread
 
 WIDTH = 110
@@ -47,9 +47,8 @@ class Inbox(Dialog[Attention]):
         super().__init__()
         self.first = first
         self.items: list[Attention] = []
-        self.rows: list[Text] | None = None
         self.shown: Attention | None = None  # The item whose text is on the screen; the keys act on it.
-        self.menu, self.detail = Menu(), Static()
+        self.menu, self.detail = Browser(), Static()
 
     def body(self) -> ComposeResult:
         yield self.menu
@@ -57,15 +56,18 @@ class Inbox(Dialog[Attention]):
 
     def on_mount(self) -> None:
         self._list()
+        self._describe()
         self.set_interval(0.25, self._list)
 
     def _list(self) -> None:
         items = self.app.board.index.needs
         rows = list(map(self._row, items))
-        if (rows, items) != (self.rows, self.items):
+        if items == self.items:
+            self.menu.retitle(rows)
+        else:
             wanted = self.shown.id if self.shown else self.first
             at = next((at for at, item in enumerate(items) if item.id == wanted), self.menu.highlighted or 0)
-            self.items, self.rows = items, rows
+            self.items = items
             self.menu.fill(rows, at)
             self._describe()
 

@@ -45,6 +45,8 @@ class Keyboard:
                 await self._settle()
             modal = len(app.screen_stack) > 1 or app.commands.prompt is not None
             if isinstance(event, events.Paste) and event.text.startswith(MARK):
+                if app.view.typed_ahead:  # They are for the agent that is selected now.
+                    await app.staged()
                 self._hear(*event.text.split()[1:], modal=modal)
             elif isinstance(event, events.Key | events.Paste) and not modal:
                 self._press(event)
@@ -60,6 +62,8 @@ class Keyboard:
         if isinstance(event, events.Paste):
             if app.view.typing:
                 self._pass_on("-l", "--", f"\x1b[200~{event.text}\x1b[201~")
+            else:
+                self._remind()
             return
         printable = event.is_printable and "alt+" not in event.key
         key = normalise(event.character or "" if printable else event.key)
@@ -72,11 +76,15 @@ class Keyboard:
         elif action:
             app.view.notice = ()
             app.perform(action.name)
-        elif app.board.selected:
-            app.notify(f"COMMAND MODE — {app.keymap.keys['dashboard']} to type", severity="warning")
+        else:
+            self._remind()
+
+    def _remind(self) -> None:
+        if self.app.board.selected:
+            self.app.notify(f"COMMAND MODE — {self.app.keymap.keys['dashboard']} to type", severity="warning")
 
     def _pass_on(self, *keys: str) -> None:
-        self.app.stage.typed_ahead.append(list(keys))
+        self.app.view.typed_ahead.append(list(keys))
         self.app.changed()
 
     def _hear(self, what: str, *words: str, modal: bool) -> None:

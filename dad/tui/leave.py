@@ -27,7 +27,7 @@ def ask(app: "Sidebar") -> None:
 
     async def leave(stop: bool) -> None:
         await app.save()
-        if stop and not app.view.offline:
+        if stop and not app.board.offline:
             with suppress(Unreachable):  # It may go before it has answered.
                 await app.call("daemon.stop", force=True)
         app.exit()

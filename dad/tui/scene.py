@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dad import paths
 from dad.config.keybindings import Keymap
 from dad.core.records import Agent
 from dad.tmux.frame import sidebar_columns
@@ -28,10 +29,9 @@ class View:
     slim: bool = False
     zoomed: set[str] = field(default_factory=set)  # Tabs.
     unlocked: bool = False
-    experimental: bool = False  # The project in the working directory asks for the entry lock.
     modal: str = ""  # `dialog` or `prompt`.
     notice: Line = ()
-    offline: bool = False
+    typed_ahead: list[list[str]] = field(default_factory=list)
     borrowed: dict[str, dict[str, str]] = field(default_factory=dict)  # Local windows onto remote agents.
 
 
@@ -44,7 +44,8 @@ class Director(NamedTuple):
 
     @property
     def has_lock(self) -> bool:
-        return bool(self.board.run and (self.board.settings.get("entry_lock") or self.view.experimental))
+        asked = paths.setting("EXPERIMENTAL").lower() in ("1", "true")
+        return bool(self.board.run and (asked or self.board.settings.get("entry_lock")))
 
     @property
     def locked(self) -> bool:
@@ -87,6 +88,7 @@ class Director(NamedTuple):
             tiles=tuple(map(self._tile, agents, rooms)),
             current=agents.index(selected) if selected else None,
             typing=view.typing,
+            typed_ahead=tuple(view.typed_ahead),
             covered=view.modal == "dialog" or (one_column and bool(agents)),
             title=self._tmux(self._heading()),
             note=self._tmux(self._note()),
@@ -131,7 +133,7 @@ class Director(NamedTuple):
 
     def _heading(self) -> Line:
         board, everyone = self.board, self.board.index.tabs[self.board.tab]
-        if self.view.offline:
+        if self.board.offline:
             return ((" no daemon ", "red.chip"),)
         if not board.loaded:
             return ((" starting… ", "muted"),)
@@ -152,7 +154,7 @@ class Director(NamedTuple):
         keys, agent = self.keymap.keys, self.board.selected
         if self.view.notice:
             return self.view.notice
-        if self.view.offline:
+        if self.board.offline:
             return ((f" The daemon is not running. Waiting for it; {keys['resume']} starts it. ", "red"),)
         if self.view.typing and agent and self._tile(agent, 0).locked:
             way_out = f"{keys['dashboard']} then {keys['toggle_orchestration_lock']}"
@@ -215,7 +217,7 @@ class Director(NamedTuple):
                 ("approve_permission", "Approve", 0),
                 ("deny_permission", "Deny", 0),
             ] * agent.approvable
-            offers += [("resume", "Restart", 0)] * (agent.status == "Exited")
+            offers += [("resume", "Resume" if agent.session else "Restart", 0)] * (agent.status == "Exited")
             offers += [("cancel_message", "Cancel message", 2)] * (agent.id in board.index.waiting)
             offers += [*needed, ("close_pane", "Close", 3), *[("timeline", "Timeline", 3)] * bool(board.run)]
             offers += [("toggle_zoom", "Unzoom", 0) if self.zoomed else ("toggle_zoom", "Zoom", 6), layout]

@@ -63,10 +63,11 @@ class Timeline(Dialog[None]):
         self.set_interval(1, self._keep_up)
 
     def on_resize(self) -> None:
-        self._list(self.menu.highlighted or 0)
+        self.menu.retitle(list(map(self._row, self.tasks)))
 
     def _keep_up(self) -> None:
         """The subscription holds only open tasks, so a change among them is the cue to ask for all."""
+        self.on_resize()
         open_tasks = [task for task in self.app.board.tasks.values() if task.run == self.run.id]
         if open_tasks != self.open_tasks:
             self.open_tasks = open_tasks
@@ -77,12 +78,9 @@ class Timeline(Dialog[None]):
         if self.is_attached:
             at = self.menu.highlighted
             self.tasks = sorted((revive(Task, task) for task in found), key=lambda task: task.created_at)
-            self._list(len(self.tasks) - 1 if at is None else at)
+            self.menu.fill(map(self._row, self.tasks), len(self.tasks) - 1 if at is None else at)
             if not self.tasks:
                 await self.page.update("Nothing has been delegated yet.")
-
-    def _list(self, at: int) -> None:
-        self.menu.fill(map(self._row, self.tasks), max(at, 0))
 
     def _row(self, task: Task) -> Text:
         mark, tone = STATES.get(task.state, ("–", "muted"))

@@ -85,7 +85,7 @@ def echo(pty):
 
 
 def sidebar_cpu(deck, pty):
-    [sidebar] = (each for each in deck.own_processes() if each.cmdline()[4:5] == ["dad.tui.sidebar"])
+    [sidebar] = (each for each in deck.own_processes() if each.cmdline()[5:6] == ["dad.tui.sidebar"])
     pty.rest(1)
     sidebar.cpu_percent()
     pty.rest(CPU_SECONDS)

@@ -52,8 +52,11 @@ def test_the_list_answers_dismisses_and_cancels(deck, tui):
 
     terminal.press("Ctrl+d", "i")
     terminal.see("api asks permission", "touch '[b]made'", "y Approve")
-    terminal.press("y")
-    terminal.see("web hit an error", "the provider is down", "d Dismiss")
+    x, y = terminal.find("◆ api      ")
+    terminal.click((x, y + 1))
+    terminal.see("web hit an error")
+    terminal.press("k", "y")
+    terminal.see("web hit an error", "the provider is down", "d Dismiss", without=["◆ api      "])
     assert deck.wait("api") and (deck.project / "[b]made").exists()
     terminal.press("d")
     terminal.see("Your prompt for docs is waiting", "x Cancel message")

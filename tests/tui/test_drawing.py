@@ -11,7 +11,7 @@ from dad.core.records import Agent, Attention, Message
 from dad.core.runs import Run, Task
 from dad.tmux.frame_layout import Layout
 from dad.tui.board import Board
-from dad.tui.card import COMPACT, LOOKS, NORMAL, ROWS, SPACIOUS, Card
+from dad.tui.card import COMPACT, LINES, LOOKS, NORMAL, ROWS, SPACIOUS, Card
 from dad.tui.colours import Colours
 from dad.tui.scene import Director, View
 from dad.tui.spans import UNPRINTABLE, width
@@ -43,7 +43,11 @@ def plain(lines):
 
 
 @given(
-    TEXT, TEXT, st.sampled_from(list(LOOKS)), st.integers(12, 90), st.sampled_from([SPACIOUS, COMPACT, ROWS])
+    TEXT,
+    TEXT,
+    st.sampled_from(list(LOOKS)),
+    st.integers(12, 90),
+    st.sampled_from([SPACIOUS, COMPACT, ROWS, LINES]),
 )
 def test_any_text_fills_a_card_exactly_and_steers_nothing(name, text, status, room, size):
     texts = dict.fromkeys(("detail", "limits", "last_message", "model", "dir"), text)

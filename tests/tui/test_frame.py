@@ -19,8 +19,8 @@ def running(deck, word):
     return found
 
 
-def left_sane(terminal):
-    terminal.see("[exit 0]", without=["COMMAND"])
+def left_sane(terminal, status=0):
+    terminal.see(f"[exit {status}]", without=["COMMAND"])
     assert terminal.tmux("display", "-p", "#{alternate_on}#{mouse_any_flag}#{cursor_flag}") == "001\n"
     terminal.press("echo $((6 * 7))", "Enter")
     terminal.see("echo $((6 * 7))\n42")
@@ -127,3 +127,20 @@ def test_it_refuses_where_it_cannot_run(deck):
     terminal = Terminal(deck.env, deck.project, ("env", "PATH=/nowhere", DAD))
     terminal.see("dad needs tmux 3.3", "[exit 1]")
     terminal.close()
+
+
+def test_a_stopped_daemon_is_left_stopped_until_asked_for(deck, tui, panes):
+    panes("one")
+    terminal = tui()
+    deck.run("daemon", "stop", "--force")
+    terminal.see("The daemon is not running", without=["pane-one"])
+    terminal.press("R")
+    terminal.see("pane-one", without=["not running"])
+
+
+def test_the_terminal_is_left_sane_when_tmux_is_killed(deck, tui):
+    terminal = tui()
+    for process in running(deck, "frame-"):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    left_sane(terminal, status=1)

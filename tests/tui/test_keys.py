@@ -48,6 +48,8 @@ def test_an_agent_receives_the_bytes_that_were_typed(deck, tui, each_tmux):
         "PageUp": "\x1b[5~",
         "Tab": "\t",
         "Up": "\x1b[A",
+        **{chord: chord for chord in ("\x1b[1;5D", "\x1b[1;3C", "\x1b\x7f", "\x1b[3;5~", "\x1b\r")},
+        "\x1b[127;5u": "\x17",  # Ctrl+Backspace.
         f"\x1b[200~{pasted}\x1b[201~": f"\x1b[200~{pasted}\x1b[201~",
     }.items():
         terminal.press(key)
@@ -259,6 +261,10 @@ def test_generating_a_config_and_resuming(deck, tui):
     terminal.press("R")
     terminal.see("○ Idle")
     assert (deck.agent("api")["launch"], deck.agent("api")["session"]) == (2, session)
+    terminal.press("Ctrl+r")
+    terminal.see("Restart api?")
+    terminal.press("j", "Enter")
+    deck.until(lambda: deck.agent("api")["session"] not in ("", session))
 
 
 def test_remapped_keys(deck, tui, panes, each_tmux):
