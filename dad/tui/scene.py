@@ -11,7 +11,7 @@ from dad.tmux.frame import sidebar_columns
 from dad.tmux.frame_layout import Layout
 from dad.tmux.frame_stage import Scene, Tile
 from dad.tui import spans
-from dad.tui.board import DASHBOARD, Board
+from dad.tui.board import Board
 from dad.tui.card import LOOKS, look
 from dad.tui.colours import Colours
 from dad.tui.spans import Clickable, Line, clip, one_line, plural, width
@@ -184,18 +184,21 @@ class Director(NamedTuple):
         board, run = self.board, self.board.runs.get(id)
         name = "Dashboard" if not run else f"{run.host}:{run.name}" if run.host else run.name
         [(name, _)] = clip(((one_line(name), ""),), max(room, 4))
-        if id == board.tab:
-            close = [Clickable((("× ", "accent.chip"),), ("close_tab", id))] if run else []
-            return [
-                Clickable(((f" {name} ", "accent.chip"),), ("open_tab", id)),
-                *close,
-                Clickable(((" ", ""),)),
-            ]
         statuses = {agent.status for agent in board.index.tabs[id]}
         urgent = next((LOOKS[status] for status in URGENT if status in statuses), None)
-        mark, tone = (f"{urgent.mark} ", urgent.tone) if urgent else ("", "muted")
-        close = [Clickable((("× ", "faint"),), ("close_tab", id))] if id != DASHBOARD else []
-        return [Clickable(((f" {mark}{name} ", tone),), ("open_tab", id)), *close, Clickable(((" ", ""),))]
+        if id == board.tab:
+            tone = cross = "accent.chip"
+        else:
+            name, tone, cross = (
+                (f"{urgent.mark} {name}", urgent.tone, "faint") if urgent else (name, "muted", "faint")
+            )
+        # Each part starts with a space, since tmux gives a range's first cell to the range before.
+        end = (
+            Clickable(((" × ", cross),), ("close_tab", id))
+            if run
+            else Clickable(((" ", tone),), ("open_tab", id))
+        )
+        return [Clickable(((f" {name}", tone),), ("open_tab", id)), end, Clickable(((" ", ""),))]
 
     def _ranges(self, pieces: list[Clickable]) -> str:
         marked, column = "", 0
