@@ -41,13 +41,15 @@ class Density(NamedTuple):
 
 
 SPACIOUS, NORMAL, COMPACT = Density(3, 3, 9), Density(1, 3, 7), Density(1, 1, 5)
-ROWS, LINES = Density(0, 0, 2), Density(0, 0, 1)
+SPACED_ROWS, ROWS, LINES = Density(0, 0, 3), Density(0, 0, 2), Density(0, 0, 1)
 ROOM_FOR_A_LINE = 56
 
 
 def density(cards: int, room: int, height: int) -> Density:
     """It ignores what the cards say, so that they keep their shape while agents work."""
-    fitting = (each for each in (SPACIOUS, NORMAL, COMPACT, ROWS) if cards * each.height <= height)
+    fitting = (
+        each for each in (SPACIOUS, NORMAL, COMPACT, SPACED_ROWS, ROWS) if cards * each.height <= height
+    )
     return next(fitting, LINES if room >= ROOM_FOR_A_LINE else ROWS)
 
 
@@ -75,9 +77,12 @@ class Card(NamedTuple):
     keys: dict[str, str]
 
     def lines(self, room: int, size: Density) -> list[Line]:
-        lines = (
-            self._line(room) if size is LINES else self._row(room) if size is ROWS else self._box(room, size)
-        )
+        if size.prompts:
+            lines = self._box(room, size)
+        elif size is LINES:
+            lines = self._line(room)
+        else:
+            lines = [*self._row(room), spread((), (), room)][: size.height]
         if self.board.reachable(self.agent):
             return lines
         return [tuple((text, "faint") for text, _ in line) for line in lines]

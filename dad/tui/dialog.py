@@ -58,7 +58,9 @@ class Dialog(Screen[Result | None]):
         }
         Input:focus { background: $block-cursor-background; background-tint: transparent; }
         Input > .input--placeholder { color: $muted; text-style: none; }
-        Input > .input--cursor { color: $surface; background: $foreground; text-style: underline; }
+        Input > .input--cursor {
+            color: $surface !important; background: $foreground !important; text-style: underline !important;
+        }
         * { scrollbar-size-vertical: 1; }
     }
     """

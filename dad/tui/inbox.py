@@ -20,7 +20,7 @@ WIDTH = 110
 
 class Inbox(Dialog[Attention]):
     DEFAULT_CSS = f"""
-    Inbox #box {{ width: {WIDTH}; height: 32; }}
+    Inbox #box {{ width: {WIDTH}; height: 26; }}
     Inbox #box Menu {{ max-height: 45%; }}
     Inbox VerticalScroll {{ height: 1fr; padding: 0 1; margin-top: 1; border-top: solid $faint; }}
     """

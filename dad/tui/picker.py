@@ -28,7 +28,7 @@ def _local(path: str) -> tuple[str, list[str]]:
 
 class DirectoryPicker(Dialog[tuple[str, str]]):
     DEFAULT_CSS = """
-    DirectoryPicker #box { width: 76; height: 30; }
+    DirectoryPicker #box { width: 76; height: 26; }
     DirectoryPicker #where { height: 1; margin: 0 1 1 1; text-wrap: nowrap; text-overflow: ellipsis; }
     DirectoryPicker #recent { height: auto; margin-bottom: 1; }
     DirectoryPicker #box #entries { height: 1fr; }

@@ -17,7 +17,9 @@ class Prompt(Input):
         color: $foreground; background: $surface; background-tint: transparent;
         border: round $primary; border-title-style: bold; border-subtitle-color: $muted;
     }
-    Home Prompt > .input--cursor { color: $surface; background: $foreground; text-style: underline; }
+    Home Prompt > .input--cursor {
+        color: $surface !important; background: $foreground !important; text-style: underline !important;
+    }
     """
     SCOPED_CSS = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel")]
