@@ -1,7 +1,6 @@
 """Making the frame look as the sidebar wants it, with as few tmux commands as will do."""
 
 import os
-import termios
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -35,11 +34,17 @@ class Scene(NamedTuple):
     options: Mapping[str, str]
     typed_ahead: tuple[list[str], ...]  # Arguments for `send`: keys that beat the focus to the tile.
 
+    @property
+    def sidebar_size(self) -> tuple[int, int]:
+        """Without the row that its title takes."""
+        area = Area(0, 0, self.layout.width, self.layout.height) if self.covered else self.layout.sidebar
+        return area.width, area.height - 1
+
 
 class Stage:
     def __init__(self, control: Control, views: Views) -> None:
         self.control, self.views = control, views
-        self.size = self.sidebar_size = (0, 0)
+        self.size = (0, 0)
         self.panes: list[str] = []  # The tiles'.
         self._focus, self._overtaken = SIDEBAR, False
         self._stale: list[str] = []
@@ -115,12 +120,6 @@ class Stage:
                 bar.write(f"\x1b[?25l\x1b[?7l\x1b[H\x1b[2K{scene.buttons}")
         await self.views.tidy(layout.tiles, *room)
         self._scene = scene
-        size = (
-            (layout.width, layout.height - 1) if scene.covered else (layout.sidebar.width, layout.height - 3)
-        )
-        if staged and size != self.sidebar_size:
-            self.sidebar_size = size
-            termios.tcsetwinsize(0, size[::-1])  # tmux says so too, but up to 250 ms later.
 
     async def _arrange(self, layout: Layout) -> None:
         """All in one request, so that no agent sees the sizes in between."""

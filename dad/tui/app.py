@@ -10,6 +10,7 @@ from typing import Any
 from textual import events
 from textual.app import App, ComposeResult
 from textual.await_complete import AwaitComplete
+from textual.geometry import Size
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
@@ -67,6 +68,7 @@ class Sidebar(App[None], inherit_bindings=False):
         self._told: dict[str, Any] = {}
         self._followed = ""
         self._news = False
+        self._pane_size: Size | None = None
 
     def get_default_screen(self) -> Screen[None]:
         return Home()
@@ -88,6 +90,9 @@ class Sidebar(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.InputEvent | events.Paste) and not event.is_forwarded:
             self.keyboard.queue.put_nowait(event)
+        elif isinstance(event, events.Resize) and self._pane_size not in (None, event.size):
+            # tmux reports sizes up to 250 ms late, and replays ones that have passed. The stage knows better.
+            self.screen.refresh()
         else:
             await super().on_event(event)
 
@@ -139,7 +144,7 @@ class Sidebar(App[None], inherit_bindings=False):
             with self.batch_update(), suppress(TimeoutError):
                 async with asyncio.timeout(0.5):
                     await self.staged()
-                    while self.screen.outer_size != self.stage.sidebar_size:
+                    while self.screen.outer_size != self._pane_size:
                         await asyncio.sleep(0.003)
             self.cards.redraw()
             self.screen.refresh(layout=True)
@@ -297,6 +302,9 @@ class Sidebar(App[None], inherit_bindings=False):
                     self.backdrop = backdrop.draw(await self.stage.picture())
                 scene, self.view.typed_ahead = self.director.scene(), []
                 await self.stage.show(scene, self.board.loaded)
+                if self.board.loaded and self._pane_size != (size := Size(*scene.sidebar_size)):
+                    self._pane_size = size
+                    self.post_message(events.Resize(size, size))
             except TmuxError:
                 if self.stage.control.closed.done():
                     raise

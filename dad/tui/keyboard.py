@@ -92,6 +92,7 @@ class Keyboard:
         app, stage = self.app, self.app.stage
         if what == "size":
             stage.resized(*map(int, words))
+            app.screen.refresh()
         elif what == "lost":
             stage.views.forget()
             app.view.borrowed = {}
