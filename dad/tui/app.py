@@ -130,7 +130,7 @@ class Sidebar(App[None], inherit_bindings=False):
 
         self.commands.end_prompt()
         self.view.typing = False
-        self.keyboard.mounting = self.push_screen(dialog, answered)
+        self.keyboard.awaited.append(self.push_screen(dialog, answered))
         self._change_screen()
 
     def pop_screen(self) -> AwaitComplete:
@@ -144,13 +144,13 @@ class Sidebar(App[None], inherit_bindings=False):
             with self.batch_update(), suppress(TimeoutError):
                 async with asyncio.timeout(0.5):
                     await self.staged()
-                    while self.screen.outer_size != self._pane_size:
+                    while self._pane_size and not self._pane_size == self.size == self.screen.outer_size:
                         await asyncio.sleep(0.003)
             self.cards.redraw()
             self.screen.refresh(layout=True)
 
         self.changed()
-        self.run_worker(hold())
+        self.keyboard.awaited.append(asyncio.create_task(hold()))
 
     async def call(self, method: str, /, **params: Any) -> Any:
         """Call the daemon, waiting a while for one that is starting or being replaced."""
@@ -300,6 +300,8 @@ class Sidebar(App[None], inherit_bindings=False):
             try:
                 if self.view.modal == "dialog" and before != "dialog":
                     self.backdrop = backdrop.draw(await self.stage.picture())
+                elif before == "dialog" != self.view.modal and self._driver:
+                    self._driver.write("\x1b[2J")  # Or tmux would squeeze the dialog into the narrow pane.
                 scene, self.view.typed_ahead = self.director.scene(), []
                 await self.stage.show(scene, self.board.loaded)
                 if self.board.loaded and self._pane_size != (size := Size(*scene.sidebar_size)):

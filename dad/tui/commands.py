@@ -132,7 +132,7 @@ class Commands:
 
     def _ask(self, prompt: "Prompt") -> None:
         self.prompt, self.view.typing = prompt, False
-        self.app.keyboard.mounting = self.app.screen.mount(prompt)
+        self.app.keyboard.awaited.append(self.app.screen.mount(prompt))
 
     def end_prompt(self) -> None:
         if self.prompt:

@@ -27,7 +27,7 @@ class Keyboard:
     def __init__(self, app: "Sidebar") -> None:
         self.app = app
         self.queue: asyncio.Queue[events.Event] = asyncio.Queue()
-        self.mounting: Awaitable[Any] | None = None
+        self.awaited: list[Awaitable[Any]] = []  # What must finish before the next event is handled.
         self.discard_before = 0.0
         self._deaf_until = 0.0
 
@@ -39,9 +39,8 @@ class Keyboard:
         app = self.app
         while True:
             event = await self.queue.get()
-            if mounting := self.mounting:
-                self.mounting = None
-                await mounting
+            while self.awaited:
+                await self.awaited.pop(0)
                 await self._settle()
             modal = len(app.screen_stack) > 1 or app.commands.prompt is not None
             if isinstance(event, events.Paste) and event.text.startswith(MARK):
