@@ -30,8 +30,17 @@ STATUSES = (
     "Exited",
     "NoAgent",
 )
+PRIVATE = ("token_hash", "tracking")
+
+
+def _seconds(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and not 0 <= seconds < float("inf"):
+        raise click.BadParameter("give a number of seconds, from 0 up")
+    return seconds
+
+
 timeout_option = click.option(
-    "--timeout", type=click.FloatRange(0), metavar="S", help="Exit 124 after this many seconds."
+    "--timeout", type=float, callback=_seconds, metavar="S", help="Exit 124 after this many seconds."
 )
 
 
@@ -102,7 +111,7 @@ def ls(everywhere: bool, as_json: bool) -> None:
     if as_json:
         print_json(
             [
-                {key: value for key, value in each.items() if key not in ("token_hash", "tracking")}
+                {key: value for key, value in each.items() if key not in PRIVATE}
                 for each in agents
             ]
         )

@@ -47,7 +47,10 @@ def look(method: str, nothing: Any, /, **params: Any) -> Any:
 
 def directory(given: str | None) -> str:
     """A path on another host is that host's to resolve."""
-    return (given or "~") if host() else os.path.abspath(os.path.expanduser(given or "."))
+    try:
+        return (given or "~") if host() else os.path.abspath(os.path.expanduser(given or "."))
+    except FileNotFoundError:
+        raise DadError("the current directory has been removed") from None
 
 
 def read_text(text: str | None, file: str | None, options: str) -> str:

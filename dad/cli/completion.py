@@ -49,6 +49,10 @@ def _runs() -> Names:
     return _names(_tables("runs")["runs"], "dir")
 
 
+def _team_runs() -> Names:
+    return _names(_tables("team-runs")["team-runs"], "status")
+
+
 def _units() -> Names:
     return _names(_tables("units")["units"], "state")
 
@@ -76,7 +80,7 @@ SOURCES: dict[str, list[Callable[[], Names]]] = {
     "AGENT": [_agents],
     "AGENTS": [_agents],
     "AGENT|RUN": [_agents, _runs],
-    "RUN": [_runs],
+    "RUN": [_runs, _team_runs],
     "UNIT": [_units],
     "UNITS": [_units],
     "HOST": [_hosts],

@@ -60,13 +60,11 @@ class Commands(click.Group):
         return list(MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in MODULES or not os.path.exists(
-            f"{os.path.dirname(__file__)}/{MODULES[cmd_name]}.py"
-        ):
+        if cmd_name not in MODULES:
             return None
         module = importlib.import_module(f"dad.cli.{MODULES[cmd_name]}")
-        command: click.Command | None = getattr(module, cmd_name.replace("-", "_"), None)
-        if command and ctx.resilient_parsing:  # The shell is asking what could come next.
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        if ctx.resilient_parsing:  # The shell is asking what could come next.
             from dad.cli.completion import offer_names
 
             offer_names(command)
@@ -109,5 +107,5 @@ def main() -> None:
     except DadError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(EXIT_CODES.get(error.code, 1))
-    except OSError as error:  # Such as a full disk under stdout, or a current directory that was removed.
+    except OSError as error:  # Such as a full disk under stdout.
         sys.exit(f"Error: {error}")

@@ -20,6 +20,7 @@ from dad.config import keybindings, remotes, schedules, settings
 from dad.config.project import FILE_NAME
 from dad.errors import DadError, Unreachable
 from dad.local import project, rival
+from dad.sandbox import confine
 from dad.tmux.version import require_tmux
 
 PATIENCE_SECONDS = 10
@@ -154,6 +155,15 @@ def _sockets() -> Iterator[Remark]:
             yield "PASS", socket, ""
 
 
+def _sandbox() -> Iterator[Remark]:
+    try:
+        confine.require(paths.state())
+    except DadError as error:
+        yield "WARN", str(error), "Only --sandbox and team runs need it."
+    else:
+        yield "PASS", confine.SYSTEM.PROGRAM, ""
+
+
 def _agents() -> Iterator[Remark]:
     known = [adapter for adapter in adapters().values() if adapter is not SCRIPTED]
     found = {adapter.label: path for adapter in known if (path := shutil.which(adapter.program))}
@@ -198,12 +208,17 @@ def _settings_faults() -> Iterable[object]:
     return file.unknown_keys(settings.Settings)
 
 
+def _remotes_faults() -> Iterable[object]:
+    remotes.load()
+    return remotes.warnings()
+
+
 def _config() -> Iterator[Remark]:
     readers: list[Callable[[], Iterable[object]]] = [
         _settings_faults,
         lambda: keybindings.load().problems,
         lambda: schedules.load().warnings,
-        remotes.warnings,
+        _remotes_faults,
         lambda: custom.load()[1],
     ]
     faults: list[Remark] = []
@@ -228,4 +243,8 @@ def _project() -> Iterator[Remark]:
         yield "PASS", FILE_NAME, ""
 
 
-CHECKS = (_dad, _tmux, _git, _terminal, _state, _daemon, _sockets, _agents, _hooks, _config, _project)
+CHECKS = (
+    *(_dad, _tmux, _git, _terminal, _sandbox),
+    *(_state, _daemon, _sockets),
+    *(_agents, _hooks, _config, _project),
+)

@@ -1,14 +1,12 @@
 import json
 import os
 import plistlib
-import runpy
 import shlex
 import subprocess
 
 import pytest
 
 from dad.local import service
-from tests.harness import ROOT
 
 
 def test_init_then_validate(deck):
@@ -37,12 +35,6 @@ def test_config_get_set_and_list(deck):
     assert [row["key"] for row in deck.json("config", "list") if row["source"] == "file"] == ["bell.on_idle"]
     assert deck.run("config", "get", "nothing", check=False).returncode == 1
     assert "scheduled_tasks" in json.loads(deck.run("config", "schema", "schedules").stdout)["properties"]
-
-
-def test_the_manuals_tables_and_the_schemas_are_current():
-    pages = runpy.run_path(str(ROOT / "contrib/config_docs.py"))["pages"]
-    stale = [path.name for path, text in pages() if path.read_text("utf-8") != text]
-    assert not stale, "run: python contrib/config_docs.py"
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Write the JSON Schemas, and the manual's tables of keys, from the models."""
+"""The JSON Schemas, and the manual's tables of keys, from the models."""
 
 import json
 import re
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dad.config import project, schedules, settings
 from dad.local import config
+from dad.local.manual import FOLDER as DOCS
 
-DOCS = Path(__file__).parent.parent / "docs"
 TABLES = {
     "settings": settings.ROWS,
     "orchestration": project.Orchestration.model_fields,
@@ -36,8 +36,3 @@ def pages() -> Iterator[tuple[Path, str]]:
         yield DOCS / "schemas" / f"{name}.json", json.dumps(config.schema(name), indent=2) + "\n"
     for page in DOCS / "configuration.md", DOCS / "schedules.md":
         yield page, re.sub(r"<!-- (\w+) -->.*?<!-- end -->", table, page.read_text("utf-8"), flags=re.DOTALL)
-
-
-if __name__ == "__main__":
-    for path, text in pages():
-        path.write_text(text, "utf-8")
