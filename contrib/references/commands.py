@@ -52,4 +52,7 @@ def pages() -> Iterator[tuple[Path, str]]:
         sections.append(f"## {heading}")
         for name, command in commands.items():
             sections += section(click.Context(command, root, name))
-    yield DOCS / "commands.md", "\n\n".join([OPENING.rstrip(), "\n".join(index), *filter(None, sections)]) + "\n"
+    yield (
+        DOCS / "commands.md",
+        "\n\n".join([OPENING.rstrip(), "\n".join(index), *filter(None, sections)]) + "\n",
+    )

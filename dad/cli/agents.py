@@ -109,12 +109,7 @@ def ls(everywhere: bool, as_json: bool) -> None:
         if host["state"] not in ("online", "stopped"):
             click.echo(f"{host['id']} is {host['state']}: {host['detail']}", err=True)
     if as_json:
-        print_json(
-            [
-                {key: value for key, value in each.items() if key not in PRIVATE}
-                for each in agents
-            ]
-        )
+        print_json([{key: value for key, value in each.items() if key not in PRIVATE} for each in agents])
         return
     if not agents:
         click.echo("No agents. `dad new` starts one, and `dad up` a team.")

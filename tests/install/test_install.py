@@ -122,7 +122,9 @@ def test_install_use_and_uninstall(deck, team, installer, origin, python):  # no
     assert deck.does("dot-agent-deck", "--version").stdout == f"dot-agent-deck {__version__}\n"
     assert deck.run("docs", "install").stdout == (ROOT / "docs/install.md").read_text()
     assert deck.run("mcp").stderr == ""
-    with subprocess.Popen(["dad", "web", "--port", "0"], env=deck.env, stdout=subprocess.PIPE, **NOBODY) as web:
+    with subprocess.Popen(
+        ["dad", "web", "--port", "0"], env=deck.env, stdout=subprocess.PIPE, **NOBODY
+    ) as web:
         greeting = web.stdout.readline()
         web.terminate()
     assert b"http://127.0.0.1:" in greeting
@@ -130,7 +132,10 @@ def test_install_use_and_uninstall(deck, team, installer, origin, python):  # no
     assert "Approved" in demo.stdout and demo.stderr == ""
 
     deck.run("up", "--prompt", "Please add a greeting.")
-    until(lambda: [each["report"] for each in deck.json("tasks")] == [text for _, text in REPORTS], deck.describe)
+    until(
+        lambda: [each["report"] for each in deck.json("tasks")] == [text for _, text in REPORTS],
+        deck.describe,
+    )
     run_in_the_sandbox(deck, team)
     checks = deck.json("doctor")
     assert [each for each in checks if each["verdict"] not in ("PASS", "SKIP")] == []

@@ -102,5 +102,7 @@ def test_exit_codes_are_as_the_manual_says(deck):
 
 def test_a_directory_that_has_gone_is_one_line(deck):
     script = 'mkdir gone && cd gone && rmdir ../gone && exec "$0" new'
-    ran = subprocess.run(["sh", "-c", script, DAD], env=deck.env, cwd=deck.project, capture_output=True, text=True)
+    ran = subprocess.run(
+        ["sh", "-c", script, DAD], env=deck.env, cwd=deck.project, capture_output=True, text=True
+    )
     assert (ran.returncode, ran.stderr) == (1, "Error: the current directory has been removed\n")

@@ -35,8 +35,18 @@ def test_a_sound_machine_passes_and_is_left_as_it_was(sound):
 
 def test_a_bare_machine(deck):
     (deck.root / "file").touch()
-    found = faults(deck, PATH=str(deck.bin), LC_ALL="C", DOT_AGENT_DECK_STATE_DIR=str(deck.root / "file/state"))
-    for words in ("FAIL tmux", "apt install tmux", "WARN git", "WARN sandbox", "WARN agents", "not UTF-8", "FAIL state"):
+    found = faults(
+        deck, PATH=str(deck.bin), LC_ALL="C", DOT_AGENT_DECK_STATE_DIR=str(deck.root / "file/state")
+    )
+    for words in (
+        "FAIL tmux",
+        "apt install tmux",
+        "WARN git",
+        "WARN sandbox",
+        "WARN agents",
+        "not UTF-8",
+        "FAIL state",
+    ):
         assert words in found
 
 

@@ -13,13 +13,15 @@ from tests.real_agents import install, model  # noqa: F401
 from tests.units.decks import Project
 
 MANUAL = (ROOT / "docs/scripting.md").read_text()
-TEXT = "# It's done\n\nSee `a.py`; it costs $5 && \"works\" ✓."
+TEXT = '# It\'s done\n\nSee `a.py`; it costs $5 && "works" ✓.'
 
 
 def session(deck, agent, use):
     async def run():
         env = deck.env | (deck.pane_env(agent) if agent else {})
-        async with Client(StdioServerParameters(command=DAD, args=["mcp"], env=env, cwd=deck.project)) as client:
+        async with Client(
+            StdioServerParameters(command=DAD, args=["mcp"], env=env, cwd=deck.project)
+        ) as client:
 
             async def call(tool, **arguments):
                 result = await client.call_tool(tool, arguments)
@@ -51,7 +53,9 @@ def test_an_orchestrator_delegates_and_dispatches_through_a_restart(deck):
         assert not {"dir", "env", "pane", "token"} & set(tools["dispatch"].input_schema["properties"])
 
         assert await call("delegate", to=["coder"], task=" ") == "refused: task: the text is empty"
-        assert "refused: the task was sent to nobody: ghost" in await call("delegate", to=["ghost"], task="Go")
+        assert "refused: the task was sent to nobody: ghost" in await call(
+            "delegate", to=["ghost"], task="Go"
+        )
         assert await call("ack", delivery="d-1", pane="2") == "refused: this tool has no argument pane"
         assert "refused: there is no tool" in await call("agent_seed")
 
