@@ -143,8 +143,9 @@ def read_box(shown: Screen) -> Box:
             else Box("dialog", "" if heading is None else rows[heading].strip())
         )
     top = screen.last_match(r"^[›!]( |$)", rows[: shown.cursor[1] + 1])
-    # It draws the box before its start-up dialogs, and sets the title only after them.
-    if top is None or shown.title == socket.gethostname():
+    # It draws the box before its start-up dialogs, but its title and status line only after them.
+    titled = shown.title not in ("", socket.gethostname())
+    if top is None or not (titled or screen.last_match(r" · [/~]", rows[shown.cursor[1] + 1 :]) is not None):
         return Box("absent")
     below = range(shown.cursor[1] + 1, len(rows))
     bottom = next((i for i in below if rows[i].startswith("─") or not rows[i]), len(rows))

@@ -114,7 +114,9 @@ def read_box(shown: Screen) -> Box:
     left, right = rows[bottom].index("╹"), rows[bottom].rindex("▀")  # A wide pane has a sidebar beside it.
     if not (shown.cursor_visible and top <= shown.cursor[1] < last and left < shown.cursor[0] <= right):
         return Box("absent")  # A menu is drawn over it.
-    typed = screen.joined([row[: right + 1].rstrip() for row in rows[top:last]], left + 3)
+    inside = (row[: right + 1].rstrip() for row in rows[top:last])
+    menu = re.compile(r"\s*┃.*┃$")  # Completions stand right above the box.
+    typed = screen.joined([row for row in inside if not menu.match(row)], left + 3)
     if re.match(r"Ask anything(…|\.\.\.)", typed) and shown.cursor[0] == left + 3:
         typed = ""
     shell_mode = "!" if rows[last][left + 3 :].startswith("Shell") else ""

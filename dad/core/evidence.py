@@ -33,7 +33,7 @@ def _missing(agent: Agent, activity: Activity, reports: bool) -> Kind | None:
             return "blocked"
         case "busy" | "idle" if agent.status == "WaitingForInput" and is_mid_turn(agent):
             return "answered"
-        case "waiting" if agent.status in BUSY or (agent.status == "Idle" and not reports):
+        case "waiting" if agent.status in BUSY or agent.status == "Idle":
             return "ask"
         case "idle" if agent.status in BUSY:
             return "interrupt" if reports else "turn_end"

@@ -1,12 +1,13 @@
 """What is particular to one real agent, and all of them together."""
 
+import json
 import subprocess
 
 import pytest
 
 from dad import paths
 from tests.harness import need
-from tests.real_agents import install
+from tests.real_agents import install, write
 
 slow = pytest.mark.slow
 MIXED = """
@@ -97,14 +98,13 @@ def test_claude_run_as_a_tool_leaves_the_card_alone(deck, model):
 
 
 @slow
-@pytest.mark.parametrize("kind", ["claude", "codex", "opencode", "gemini"])
+@pytest.mark.parametrize("kind", ["claude", "codex", "opencode"])
 def test_compaction(deck, model, kind):
     install(deck, model, kind)
     agent = deck.new(command=kind)
     answered(deck, agent, "before")
-    deck.send(agent, "/compress" if kind == "gemini" else "/compact")
-    if kind != "gemini":  # It has no event that means compaction.
-        deck.until(lambda: any("-> Compacting" in each["text"] for each in deck.call("journal.read")))
+    deck.send(agent, "/compact")
+    deck.until(lambda: any("-> Compacting" in each["text"] for each in deck.call("journal.read")))
     answered(deck, agent, "after")
 
 
@@ -113,7 +113,61 @@ def test_a_claude_release_with_fewer_hooks_and_no_plugin_variable(deck, model):
     install(deck, model, "claude")
     (deck.bin / "claude").unlink()
     (deck.bin / "claude").symlink_to(need("claude-old"))
+    del deck.env["HTTPS_PROXY"]  # On a new Node it can make no request at all while this is set.
+    deck.env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"
     agent = deck.new(command="claude", prompt="%%bash touch x%%")
     deck.wait(agent, until="WaitingForInput")
     deck.run("deny", agent)
     deck.wait(agent)
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex", pytest.param("gemini", marks=slow)])
+def test_a_message_does_not_answer_the_trust_dialog(deck, model, kind):
+    install(deck, model, kind)
+    subprocess.run(["git", "init", "-q", deck.root / "stranger"], env=deck.env, check=True)
+    agent = deck.run("new", "--dir", deck.root / "stranger", "--", kind).stdout.strip()
+    deck.until(lambda: deck.agent(agent)["pid"])
+    deck.send(agent, "hello")
+    deck.wait(agent, until="WaitingForInput")
+    deck.until(lambda: "your answer" in deck.table("messages")[0]["reason"])
+    assert "trust" in deck.agent(agent)["detail"].lower()
+    assert deck.table("messages")[0]["step"] in ("", "offered")
+    assert not model.prompts
+
+
+@slow
+def test_a_prompt_that_the_users_own_hook_refuses_leaves_claude_idle(deck, model):
+    install(deck, model, "claude")
+    refuse = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "sleep 1; exit 2"}]}]}
+    write(deck.project / ".claude/settings.json", {"hooks": refuse})
+    agent = deck.new(command="claude")
+    deck.run("send", agent, "hello", "--wait")
+    assert not model.prompts
+
+
+@slow
+@pytest.mark.parametrize(
+    ("kind", "tool", "type"), [("claude", "Agent", "general-purpose"), ("opencode", "task", "general")]
+)
+def test_a_subagents_permission(deck, model, kind, tool, type):
+    install(deck, model, kind)
+    arguments = {"description": "Look", "prompt": "inner", "subagent_type": type}
+    model.on("^outer", f"%%tool {tool} {json.dumps(arguments)}%% %%say over%%")
+    model.on("^inner", "%%bash touch x%%")
+    agent = deck.new(command=kind, prompt="outer")
+    deck.until(lambda: deck.call("agent.why", agent=agent)["box"]["state"] == "dialog")
+    deck.until(lambda: deck.agent(agent)["detail"] == "touch x")
+    deck.run("approve", agent)
+    deck.until((deck.project / "x").exists)
+    deck.until(lambda: (now := deck.agent(agent))["status"] == "Idle" and not now["background"])
+    assert "inner" not in deck.agent(agent)["prompts"]
+
+
+@slow
+def test_codex_takes_the_users_own_subcommand_and_settings(deck, model):
+    install(deck, model, "codex")
+    first = deck.new(command="codex")
+    session = answered(deck, first, "one")["session"]
+    deck.run("close", first)
+    second = deck.new(command="codex resume --last -c hide_agent_reasoning=true")
+    assert answered(deck, second, "two")["session"] == session

@@ -197,9 +197,11 @@ def test_screens(name):
         assert box == Box("busy" if re.search(BUSY, name) else "ready", DRAFTS.get(name, ""))
 
 
-def test_codex_is_not_ready_before_its_start_up_dialogs():
-    early = replace(screen("codex/empty"), title=screen("codex/trust-folder").title)
-    assert by_kind("codex").read_box(early).state == "absent"
+@pytest.mark.parametrize("title", ["", screen("codex/trust-folder").title])
+def test_codex_is_not_ready_before_its_start_up_dialogs(title):
+    untitled = replace(screen("codex/empty"), title=title)
+    early = replace(untitled, rows=tuple(row for row in untitled.rows if "mock-model" not in row))
+    assert [by_kind("codex").read_box(shown).state for shown in (early, untitled)] == ["absent", "ready"]
 
 
 def test_devin_on_its_documented_payloads():
