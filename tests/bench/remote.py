@@ -8,6 +8,7 @@ import fcntl
 import itertools
 import os
 import pty
+import random
 import select
 import statistics
 import struct
@@ -22,6 +23,7 @@ from contextlib import contextmanager
 import psutil
 
 from dad import paths, wire
+from dad.tmux import relay
 from tests.harness import DAD, PATIENCE, until
 from tests.sshd import Laptop
 
@@ -139,9 +141,10 @@ def time_events(laptop, hosts, round_trip):
 
 
 def time_keys(laptop, hosts):
-    """Each route goes to a host of its own, and they take turns, so that all meet the same load."""
+    """Each route goes to a host of its own, and they take turns at random, so that all meet the same load."""
     ssh = ["ssh", "-tF", laptop.ssh / "config", "-i", laptop.ssh / "id_ed25519"]
-    attach = f"tmux -u -S {hosts[2].path(paths.tmux_socket)} attach -t {hosts[2].agent('1')['tmux_pane']}"
+    # With no status line to redraw, so that the floor is as low as tmux goes.
+    attach = relay.view_script("tmux", hosts[2].path(paths.tmux_socket), "1")
     with (
         terminal(laptop, *ssh, f"-oUserKnownHostsFile={laptop.known_hosts}", "h2", attach) as plain,
         terminal(laptop, DAD, "connect", "h1") as connect,
@@ -150,8 +153,10 @@ def time_keys(laptop, hosts):
         connect.enter_first_agent()
         stage.enter_first_agent()
         plain.await_text("listening")
-        rounds = [[each.time(each.type, 0.01) for each in (plain, connect, stage)] for _ in range(SAMPLES)]
-    floor, *medians = map(statistics.median, zip(*rounds, strict=True))
+        samples = {plain: [], connect: [], stage: []}
+        for each in random.Random(0).sample(list(samples) * SAMPLES, 3 * SAMPLES):
+            samples[each].append(each.time(each.type, 0.02))
+    floor, *medians = map(statistics.median, samples.values())
     print(f"  key echo, ssh with tmux: {floor:.2f} ms")
     for name, took in zip(("dad connect", "the stage"), medians, strict=True):
         met = verdict(took <= floor * ECHO_RATIO)
