@@ -49,7 +49,7 @@ def _announce(link: str, window: bool) -> None:
 def web(window: bool, **options: Any) -> None:
     """Serve the dashboard to a browser or a phone."""
     if not all(map(find_spec, ("aiohttp", "jinja2", "nicegui", "segno"))):
-        raise DadError("the dashboard needs the extra [web]: pip install 'dot-agent-deck-py[web]'")
+        raise DadError("dad was installed without its [web] extra; `dad docs install` says how to add it")
     if options["key"] and not options["cert"]:
         raise click.UsageError("--key needs --cert")
     import asyncio

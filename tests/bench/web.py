@@ -15,7 +15,8 @@ FIRST_PAINT = """() => new Promise((done) => new PerformanceObserver((entries) =
   const [paint] = entries.getEntriesByName("first-contentful-paint");
   if (paint) done([paint.startTime, performance.getEntriesByType("navigation")[0].domInteractive]);
 }).observe({ type: "paint", buffered: true }))"""
-WATCH_ROW = """([id, text]) => { window.shown = new Promise((done) => {
+WATCH_ROW = """([id, text]) => { window.shown = new Promise((done, fail) => {
+  setTimeout(fail, 30000, `the row never said ${text}`);
   const row = document.getElementById(`agent-${id}`);
   const watcher = new MutationObserver(() => {
     if (!row.textContent.includes(text)) return;
@@ -55,10 +56,10 @@ def first_paint(web, count):
     return taken
 
 
-def event_to_row(deck, page, agent, token, text):
-    page.evaluate(WATCH_ROW, [agent, text])
+def event_to_row(deck, page, agent, token, event, status):
+    page.evaluate(WATCH_ROW, [agent, status])
     began = time.time()
-    deck.call("agent.report", pane=agent, token=token, type="waiting", text=text)
+    deck.call("agent.report", pane=agent, token=token, type=event)
     return page.evaluate("shown") - began * 1000
 
 
@@ -75,7 +76,8 @@ def measure(deck, web):
     report(f"First paint, {AGENTS} agents", [first_paint(web, AGENTS) for _ in range(5)], "target 1000")
 
     page, token = web.open(), deck.pane_env(ids[0])[paths.PREFIX + "PANE_CAPABILITY"]
-    times = [event_to_row(deck, page, ids[0], token, f"question {n}.") for n in range(ROUNDS)]
+    events = [("waiting", "Needs input"), ("finished", "Idle")] * (ROUNDS // 2)
+    times = [event_to_row(deck, page, ids[0], token, *event) for event in events]
     report("Event to row", times, "target 100")
     page.close()
 
