@@ -103,6 +103,8 @@ class Responses:
         if reply.tool:
             arguments = json.dumps(reply.arguments)
             item = {"type": "function_call", "call_id": reply.id, "name": reply.tool, "arguments": arguments}
+            if reply.tool.startswith("mcp__"):
+                item["namespace"], item["name"] = reply.tool.rsplit("__", 1)
         usage = {
             "input_tokens": TOKENS_IN,
             "output_tokens": TOKENS_OUT,

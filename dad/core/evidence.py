@@ -37,7 +37,7 @@ def _missing(agent: Agent, activity: Activity, reports: bool) -> Kind | None:
             return "ask"
         case "idle" if agent.status in BUSY:
             return "interrupt" if reports else "turn_end"
-        case "busy" if agent.status == "Idle" and not agent.background:
+        case "busy" if agent.status == "Idle" and agent.turns and not agent.background:
             return "busy"
         case "busy" if agent.status in BETWEEN_TURNS and not reports:
             return "busy"
