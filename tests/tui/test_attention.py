@@ -59,7 +59,7 @@ def test_the_list_answers_dismisses_and_cancels(deck, tui):
     terminal.see("web hit an error", "the provider is down", "d Dismiss", without=["◆ api      "])
     assert deck.wait("api") and (deck.project / "[b]made").exists()
     terminal.press("d")
-    terminal.see("Your prompt for docs is waiting", "x Cancel message")
+    terminal.see("Your prompt for docs is waiting", "Go there  x Cancel message")
     terminal.press("x")
     terminal.see("Nothing needs you.")
 
