@@ -5,6 +5,7 @@ DAD_PYTHONS lists the interpreters to try, separated by colons. Any user must be
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from uv import find_uv_bin
 
 from dad import __version__, processes
 from tests.deck.test_claude import REPORTS, allow_waiting, team  # noqa: F401
-from tests.harness import ROOT, TEAM, Deck, until
+from tests.harness import PATIENCE, ROOT, TEAM, Deck, until
 from tests.real_agents import model  # noqa: F401
 from tests.team.crew import COMMIT, PROJECT, SUMMARY, hand
 
@@ -90,6 +91,17 @@ def deck():
         stranger.close()
 
 
+def upgrade(deck, command):
+    """The next command replaces the daemon, and the agents carry on."""
+    before = deck.json("daemon", "status")
+    deck.does(*command)
+    deck.run("send", "coder", "%%say Still here.%%", "--wait", "--timeout", str(PATIENCE))
+    assert deck.run("read", "coder", "--last-message").stdout == "Still here.\n"
+    after = deck.json("daemon", "status")
+    assert after["daemon_pid"] != before["daemon_pid"]
+    assert [each["pid"] for each in after["agents"]] == [each["pid"] for each in before["agents"]]
+
+
 def run_in_the_sandbox(deck, team):  # noqa: F811
     team.on("/solo-", f"%%bash {COMMIT}%%%%bash {hand(SUMMARY)}%%")
     allow_waiting(deck)
@@ -116,8 +128,8 @@ def test_install_use_and_uninstall(deck, team, installer, origin, python):  # no
     else:
         deck.does("sh", "-c", "git init && git add . && git commit -m source", cwd=source)
         wanted = f"{PACKAGE}[mcp,web] @ git+{source.as_uri()}"
-    deck.does(*deck.installer(installer), "install", "--python", python, wanted)
-    shutil.rmtree(source)
+    install = [*deck.installer(installer), "install", "--python", python, wanted]
+    deck.does(*install)
 
     assert deck.does("dot-agent-deck", "--version").stdout == f"dot-agent-deck {__version__}\n"
     assert deck.run("docs", "install").stdout == (ROOT / "docs/install.md").read_text()
@@ -136,6 +148,8 @@ def test_install_use_and_uninstall(deck, team, installer, origin, python):  # no
         lambda: [each["report"] for each in deck.json("tasks")] == [text for _, text in REPORTS],
         deck.describe,
     )
+    upgrade(deck, [*install, "--force", *["--reinstall"] * (installer == "uv")])
+    shutil.rmtree(source)
     run_in_the_sandbox(deck, team)
     checks = deck.json("doctor")
     assert [each for each in checks if each["verdict"] not in ("PASS", "SKIP")] == []
@@ -143,6 +157,7 @@ def test_install_use_and_uninstall(deck, team, installer, origin, python):  # no
     assert version in checks[0]["detail"] and str(deck.home) in checks[0]["detail"]
 
     deck.run("daemon", "stop", "--force")
+    deck.does("sh", "-ec", re.search("for agent in .*", (ROOT / "docs/install.md").read_text())[0])
     deck.does(*deck.installer(installer), "uninstall", PACKAGE)
     until(lambda: not any(map(processes.runs, deck.own_processes())), deck.own_processes)
     assert not list(deck.programs.glob("d*"))
