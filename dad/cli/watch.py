@@ -1,5 +1,6 @@
 """`dad watch`."""
 
+import sys
 import time
 
 import click
@@ -21,7 +22,7 @@ def watch(interval: int, command: str) -> None:
     """Run a shell command again and again, showing its latest output, until Ctrl+C."""
     from subprocess import DEVNULL, PIPE, STDOUT, Popen
 
-    screen = click.get_binary_stream("stdout")
+    screen = sys.stdout.buffer
     while True:
         with Popen(["sh", "-c", command], stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, bufsize=0) as run:
             assert run.stdout
