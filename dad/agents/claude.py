@@ -57,7 +57,7 @@ def translate(payload: Payload) -> Sequence[Event]:
         case "SessionStart" if payload.get("source") == "compact":
             event = replace(event, kind="compact_end", hears_reply=True)
         case "SessionEnd" if payload.get("reason") in ("clear", "resume"):
-            return []
+            event = replace(event, kind="leaving")
         case "Notification" if payload.get("notification_type") not in WAITS:
             return []
         case "Notification" | "Elicitation":

@@ -40,7 +40,8 @@ def home(env: Env) -> Path:
 
 def translate(payload: Payload) -> Sequence[Event]:
     kind = EVENTS.get(text(payload, "hook_event_name"))
-    if kind is None or (kind == "started" and payload.get("source") == "compact"):
+    # Its start comes only with a prompt, and a plain one would pass for a nested agent's after /new.
+    if kind is None or (kind == "started" and payload.get("source") not in ("clear", "resume")):
         return []
     return [hook_event(kind, payload)]
 

@@ -114,7 +114,7 @@ GEMINI = Adapter(
     kind="gemini",
     label="Gemini CLI",
     program="gemini",
-    markers=("GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_NESTED_SESSION"),
+    markers=("GEMINI_CLI", "GEMINI_CLI_NESTED_SESSION"),
     passthrough=(
         "-v",
         "--version",

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 
 from dad import paths
 from dad.core.records import Agent
@@ -18,6 +18,11 @@ def _socket(agent: Agent) -> str:
 def offer(agent: Agent) -> dict[str, str]:
     os.makedirs(os.path.dirname(_socket(agent)), 0o700, exist_ok=True)
     return {"DAD_INJECT": _socket(agent)}
+
+
+def forget(agent: Agent) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(_socket(agent))
 
 
 async def inject(agent: Agent, text: str) -> bool:

@@ -8,6 +8,7 @@ Kind = Literal[
     "started", "prompt", "tool_start", "tool_end", "ask", "answered", "turn_end", "interrupt",
     "error", "blocked", "compact_start", "compact_end", "ended",
     "busy",  # A turn is under way, though no prompt may have announced it.
+    "leaving",  # The process is about to turn to another conversation.
     "subagent_end",
     "usage",
 ]  # fmt: skip

@@ -269,6 +269,11 @@ def _compaction(agent: Agent, track: Tracking, event: Event) -> None:
     track.compacting = event.kind == "compact_start"
 
 
+def _leaving(agent: Agent, track: Tracking, event: Event) -> None:
+    track.close(lambda _: True)
+    track.session = ""
+
+
 def _ended(agent: Agent, track: Tracking, event: Event) -> Changes:
     track.close(lambda _: True)
     outer, track.outer, track.compacting = track.outer or {}, None, False
@@ -288,5 +293,6 @@ RULES: dict[Kind, Callable[[Agent, Tracking, Event], Changes | None]] = {
     "subagent_end": _subagent_end,
     "compact_start": _compaction,
     "compact_end": _compaction,
+    "leaving": _leaving,
     "ended": _ended,
 }

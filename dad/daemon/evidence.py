@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from dad.agents import injection
 from dad.agents.adapter import Adapter
 from dad.agents.registry import by_kind
 from dad.agents.transcripts import Reader
@@ -129,6 +130,7 @@ def _resume(deck: Deck) -> None:
 def _on_agent(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
     if old and not new:
         _watches.pop(old.id, None)
+        tx.after(lambda: injection.forget(old))
     elif old and new and new.kind and (old.status, old.active_at) != (new.status, new.active_at):
         tx.after(lambda: _stir(tx.deck, new.id))
 

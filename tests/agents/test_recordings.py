@@ -31,17 +31,16 @@ BY_EVENTS = {
     "Idle Thinking Idle Thinking Idle Thinking Idle": """
         claude/prompt-suggestion""",
     "Idle Thinking Working Thinking Idle": """
-        codex/launch-then-first-prompt codex/sandbox-socket codex/second-pane-env codex/subagent
         opencode/launch-then-first-prompt pi/launch-then-first-prompt""",
     "Idle Thinking Working Waiting": """
-        claude/auto-mode-check-unavailable claude/plan-approval-paste codex/mcp-default""",
+        claude/auto-mode-check-unavailable claude/plan-approval-paste""",
     "Idle Thinking Working Waiting Thinking Idle": """
         gemini/launch-then-first-prompt""",
     "NoAgent": """
         claude/session-end-exit claude/session-end-hangup codex/quit gemini/quit pi/quit""",
     "Thinking Blocked": """
-        claude/error-400-credit claude/error-400-spend-limit claude/error-429-long-retry-after
-        claude/error-429 opencode/error-quota pi/error-429 pi/error-quota""",
+        claude/error-400-credit claude/error-400-spend-limit claude/error-429
+        claude/error-429-long-retry-after opencode/error-quota pi/error-429 pi/error-quota""",
     "Thinking Error": """
         claude/error-400 claude/error-401 claude/error-404 claude/error-500 claude/error-529
         opencode/error-400 opencode/error-500 pi/error-400 pi/error-500""",
@@ -56,20 +55,21 @@ BY_EVENTS = {
         claude/interrupt-tool""",
     "Thinking Working Thinking Idle": """
         claude/mcp-tool claude/queued-during-tool claude/tool-failure claude/turn-with-tool
+        codex/launch-then-first-prompt codex/sandbox-socket codex/second-pane-env codex/subagent
         codex/submit-while-busy opencode/subagent pi/submit-while-busy""",
     "Thinking Working Thinking Working Idle Thinking Idle": """
         claude/subagent""",
     "Thinking Working Thinking Working Waiting Idle Thinking Idle": """
         claude/subagent-permission-denied""",
     "Thinking Working Waiting": """
-""",
+        codex/mcp-default""",
     "Thinking Working Waiting Idle": """
         claude/ask-user-question-esc claude/paste-into-permission-dialog claude/permission-deny-esc
         claude/permission-deny-no codex/permission-deny-escape""",
     "Thinking Working Waiting Thinking Idle": """
-        claude/ask-user-question-answered claude/ask-user-question
-        claude/paste-into-permission-dialog-second-enter claude/permission-approve-slow-tool
-        claude/permission-approve claude/permission-hook-allow claude/permission-hook-deny
+        claude/ask-user-question claude/ask-user-question-answered
+        claude/paste-into-permission-dialog-second-enter claude/permission-approve
+        claude/permission-approve-slow-tool claude/permission-hook-allow claude/permission-hook-deny
         codex/paste-during-permission codex/permission-approve gemini/paste-during-permission
         gemini/permission-approve""",
     "Thinking Working Waiting Working Idle": """

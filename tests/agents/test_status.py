@@ -99,6 +99,12 @@ def test_an_agent_run_from_shell_mode_gives_the_card_back():
     assert (card.status, card.session, card.transcript, card.turns) == ("Idle", "s", "mine", 1)
 
 
+def test_a_resume_by_hand_is_followed_even_with_work_in_the_background():
+    resumed = event("started", session="older", origin="resume")
+    card = play([PROMPT, event("turn_end", background=True), event("leaving"), resumed])[-1]
+    assert (card.status, card.session, card.turns, card.background) == ("Idle", "older", 1, False)
+
+
 def test_clear_begins_an_empty_conversation():
     used = event("usage", usage=Usage("m", 500, 250), window=1000)
     *_, before, after = play([PROMPT, STOP, used, event("started", session="new", origin="clear")])

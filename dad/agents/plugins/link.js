@@ -1,6 +1,6 @@
 // dad's link to an agent: events go out through the pane's hook, and prompts come in on a socket.
 import { spawn } from "node:child_process";
-import { rmSync } from "node:fs";
+import { unlink } from "node:fs";
 import { createServer } from "node:net";
 
 // One link a process, however often the plugin is loaded. Tools do not inherit the socket's name, so an
@@ -28,7 +28,6 @@ function send(payload) {
 function listen(take) {
   link.take = take;
   if (link.server) return;
-  rmSync(link.socket, { force: true });
   link.server = createServer((peer) => {
     let line = "";
     peer.setEncoding("utf8").on("error", () => {});
@@ -38,6 +37,7 @@ function listen(take) {
       peer.end(taken ? "taken" : "refused");
     });
   });
-  link.server.on("error", () => {}).listen(link.socket).unref();
+  // Where it cannot listen, as in a sandbox, dad types instead.
+  unlink(link.socket, () => link.server.on("error", () => {}).listen(link.socket).unref());
 }
 
