@@ -128,7 +128,7 @@ OPENCODE = Adapter(
     kind="opencode",
     label="OpenCode",
     program="opencode",
-    markers=("OPENCODE", "OPENCODE_PID"),
+    markers=("DAD_LINKED", "OPENCODE", "OPENCODE_PID"),
     passthrough=(
         "-v", "--version", "-h", "--help", "agent", "auth", "completion", "db", "debug", "export", "import",
         "mcp", "models", "plugin", "providers", "session", "stats", "uninstall", "upgrade",

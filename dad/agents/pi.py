@@ -90,7 +90,7 @@ PI = Adapter(
     kind="pi",
     label="Pi",
     program="pi",
-    markers=("PI_CODING_AGENT", "PI_SESSION_ID", "PI_SESSION_FILE"),
+    markers=("DAD_LINKED", "PI_CODING_AGENT", "PI_SESSION_ID", "PI_SESSION_FILE"),
     passthrough=(
         "-v", "--version", "-h", "--help", "auth", "config", "install", "list", "mcp", "remove", "uninstall",
         "update",

@@ -87,14 +87,20 @@ def test_installed_hooks_beside_the_panes_own_count_nothing_twice(deck, model, k
 
 
 @slow
-def test_claude_run_as_a_tool_leaves_the_card_alone(deck, model):
-    install(deck, model, "claude")
-    model.on("outer", f"%%bash {deck.bin}/claude -p inner%% %%hold on%%")
-    agent = deck.new(command="claude --allowedTools=Bash", prompt="outer")
+@pytest.mark.parametrize(
+    ("kind", "flag", "once"),
+    [("claude", "--allowedTools=Bash", "-p"), ("opencode", "--auto", "run"), ("pi", "", "-p")],
+)
+def test_an_agent_run_as_a_tool_leaves_the_card_alone(deck, model, kind, flag, once):
+    install(deck, model, kind)
+    deck.run("hooks", "install", "--agent", kind)
+    model.on("outer", f"%%bash {deck.bin / kind} {once} inner </dev/null%% %%hold on%%")
+    agent = deck.new(command=f"{kind} {flag}", prompt="outer")
     deck.until(lambda: model.results)
-    card = deck.agent(agent)
-    assert model.prompts == ["outer", "inner"]
-    assert (card["status"], card["prompts"], card["last_message"]) == ("Thinking", ["outer"], "")
+    card = deck.until(lambda: (now := deck.agent(agent))["status"] == "Thinking" and now)
+    assert [prompt.strip() for prompt in model.prompts] == ["outer", "inner"]
+    assert (card["prompts"], card["last_message"]) == (["outer"], "")
+    assert [each["kind"] for each in deck.call("journal.read")].count("started") == 1
 
 
 @slow

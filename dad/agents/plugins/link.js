@@ -3,15 +3,14 @@ import { spawn } from "node:child_process";
 import { unlink } from "node:fs";
 import { createServer } from "node:net";
 
-// One link a process, however often the plugin is loaded. Tools do not inherit the socket's name, so an
-// agent that runs as a tool stays silent.
-const link = (globalThis.dadLink ??= { socket: process.env.DAD_INJECT, sent: Promise.resolve() });
-delete process.env.DAD_INJECT;
+// One link a process, however often the plugin is loaded. An agent that runs as a tool inherits the mark.
+const link = (globalThis.dadLink ??= { nested: process.env.DAD_LINKED, sent: Promise.resolve() });
 
 // The plugin may be both installed and given to the pane.
 function claim() {
-  link.owner ??= import.meta.url;
-  return Boolean(link.socket) && link.owner === import.meta.url;
+  if (link.nested || !process.env.DAD_HOOKS) return false;
+  process.env.DAD_LINKED = "1";
+  return (link.owner ??= import.meta.url) === import.meta.url;
 }
 
 function send(payload) {
@@ -27,7 +26,8 @@ function send(payload) {
 // `take` resolves to false if it could not hand the prompt over.
 function listen(take) {
   link.take = take;
-  if (link.server) return;
+  const socket = process.env.DAD_INJECT;
+  if (link.server || !socket) return;
   link.server = createServer((peer) => {
     let line = "";
     peer.setEncoding("utf8").on("error", () => {});
@@ -37,7 +37,7 @@ function listen(take) {
       peer.end(taken ? "taken" : "refused");
     });
   });
-  // Where it cannot listen, as in a sandbox, dad types instead.
-  unlink(link.socket, () => link.server.on("error", () => {}).listen(link.socket).unref());
+  // Where it cannot listen, dad types instead.
+  unlink(socket, () => link.server.on("error", () => {}).listen(socket).unref());
 }
 
