@@ -98,7 +98,7 @@ class HandOff(PaneMethod[None]):
     """End this pane's part in its run's current stage."""
 
     method = "team.handoff"
-    handoff: str = Field(description="JSON, with the fields that the pane's brief lists.")
+    handoff: str = Field(description="TOML or JSON, with the fields that the pane's brief lists.")
     screenshots: dict[str, Base64Bytes] = Field(default_factory=dict, max_length=20)
 
 

@@ -145,7 +145,7 @@ def cancel(run: str) -> None:
     help="May be repeated.",
 )
 def handoff(task: str | None, task_file: str | None, pictures: tuple[str, ...]) -> None:
-    """In a role's pane: end your part, with the JSON that your brief asks for."""
+    """In a role's pane: end your part, with the TOML that your brief asks for."""
     from base64 import b64encode
     from pathlib import Path
 

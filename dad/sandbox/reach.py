@@ -104,10 +104,20 @@ def _installations(search: list[str]) -> Iterator[str]:
     from dad.agents.registry import adapters
 
     for program in ("node", *(adapter.program for adapter in adapters().values())):
-        if link := shutil.which(program, path=os.pathsep.join(search)):
-            real = Path(link).resolve()
-            packages = [folder for folder in real.parents if folder.name == "node_modules"]
-            yield from [str(packages[-1])] if packages else _programs([str(real.parent)])
+        if found := shutil.which(program, path=os.pathsep.join(search)):
+            for hop in _hops(Path(found)):
+                if packages := [folder for folder in hop.parents if folder.name == "node_modules"]:
+                    yield str(packages[-1])
+                elif hop.is_symlink() or hop.parent.name == "bin":
+                    yield from _programs([str(hop.parent)])
+                else:
+                    yield str(hop)
+
+
+def _hops(path: Path) -> Iterator[Path]:
+    while path.is_symlink():
+        path = Path(os.path.normpath(path.parent.resolve() / path.readlink()))
+        yield path
 
 
 def _hook_socket(socket: str) -> str:

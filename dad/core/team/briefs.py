@@ -109,13 +109,10 @@ def _recalled(entry: Entry) -> str:
 def _how_to_finish(stage: Stage, shell: Shell) -> str:
     return f"""Only this command ends your part; nothing that you say in chat does. Run it once, then stop.
 
-{shell.sending("team handoff", "YOUR HAND-OFF")}
+{shell.sending("team handoff", handoffs.form(stage))}
 
-Your hand-off is one JSON object, with these fields:
-
-{bullets(handoffs.describe(stage))}
-
-If you cannot go on without a person, hand off `{{"blocked": "what you need"}}`."""
+The text is TOML. Fill in each "...", and add to the rest what applies. Keep any file of your own under /tmp.
+If you cannot go on without a person, send only `blocked = "what you need"`."""
 
 
 def pointer(run: TeamRun, role: str, file: str) -> str:

@@ -1,6 +1,8 @@
 """What a role must hand over to end its stage. The descriptions are also what its brief asks for."""
 
-from typing import Annotated, Any, Literal
+import json
+import tomllib
+from typing import Annotated, Any, Literal, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
@@ -69,8 +71,8 @@ class Summary(Handoff):
     omitted: list[Words] = listing("What was skipped or deferred, each with its reason.")
     manual_steps: list[Words] = listing("What a person must do: migrations, variables, settings.")
     lessons: list[Proposal] = listing(
-        'What later runs should know about this project, each as {"text": ..., "evidence": ..., "scope": '
-        '"project", "area:NAME" or "path:PREFIX"}.'
+        "For each thing that later runs should know about this project, end with a [[lessons]] table that has "
+        "text, evidence and scope (project, area:NAME or path:PREFIX)."
     )
     retire: list[Words] = listing("The ids of lessons that proved wrong or out of date.")
 
@@ -100,11 +102,12 @@ def parse(stage: Stage, text: str) -> dict[str, Any]:
     if len(text) > LONGEST:
         raise DadError(f"it is over the limit of {LONGEST} characters", "invalid")
     try:
-        return Blocked.model_validate_json(text).model_dump()
-    except ValidationError:
-        pass
+        # TOML is what is taught: Claude Code asks permission for a command in which a quote follows a brace.
+        given = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DadError(f"it is neither TOML nor JSON: {error}", "invalid") from None
     try:
-        return MODELS[stage].model_validate_json(text).model_dump()
+        return (Blocked if list(given) == ["blocked"] else MODELS[stage]).model_validate(given).model_dump()
     except ValidationError as error:
         faults = (
             f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}".lstrip(": ")
@@ -113,11 +116,14 @@ def parse(stage: Stage, text: str) -> dict[str, Any]:
         raise DadError("; ".join(faults), "invalid") from None
 
 
-def describe(stage: Stage) -> list[str]:
-    """A line for each field, the required ones first."""
-    fields = sorted(MODELS[stage].model_fields.items(), key=lambda named: not named[1].is_required())
-    return [
-        f"`{name}` ({'a list' if str(field.annotation).startswith('list') else 'text'}"
-        f"{', required' * field.is_required()}): {field.description}"
-        for name, field in fields
-    ]
+def form(stage: Stage) -> str:
+    """A hand-off to fill in."""
+    lines = []
+    for name, field in sorted(
+        MODELS[stage].model_fields.items(), key=lambda named: not named[1].is_required()
+    ):
+        blank = '"..."' if field.is_required() else '""'
+        if get_origin(field.annotation) is list:
+            blank = f"[{blank}]" if field.is_required() else "[]"
+        lines += [f"# {field.description}", *[f"{name} = {blank}"] * (name != "lessons")]
+    return "\n".join(lines)
