@@ -37,12 +37,16 @@ class StartsByDefault(click.Group):
         is_task = args and args[0] not in (*self.commands, *ctx.help_option_names)
         return super().parse_args(ctx, ["start", *args] if is_task else args)
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.commands["start"].format_options(ctx, formatter)
+        self.format_commands(ctx, formatter)
 
-@click.group(cls=StartsByDefault)
+
+@click.group(cls=StartsByDefault, subcommand_metavar="[TASK-ID] | COMMAND ...")
 def team() -> None:
     """Take a task through planning, work, checks and review, in a sandbox.
 
-    `dad team TASK-ID` and `dad team -d TEXT` are short for `dad team start`, whose --help has the options.
+    `dad team TASK-ID` and `dad team -d TEXT` start a run, and print its id.
     """
 
 
@@ -188,7 +192,11 @@ def roles(folder: str | None) -> None:
     from dad.local.team import roles_of
 
     rows = (
-        (role.name, (", ".join(role.areas) or "always") * role.reviews, role.description[:80])
+        (
+            role.name,
+            (", ".join(role.areas) or ("standard tasks" if role.skips_small else "always")) * role.reviews,
+            role.description[:80],
+        )
         for role in roles_of(directory(folder))
     )
     print_table(("ROLE", "REVIEWS", "FOR"), rows)

@@ -5,13 +5,15 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from dad import paths
 from dad.config.project import FILE_NAME
 from dad.core.records import BETWEEN_TURNS, Agent
-from dad.core.units import Unit
+from dad.core.units import Unit, dir_within
 from dad.daemon import registry
 from dad.daemon.deck import Deck
+from dad.daemon.handoff import FOLDER
 from dad.daemon.state import Transaction
 from dad.daemon.tables import AGENTS
 from dad.daemon.units import table
@@ -33,11 +35,16 @@ async def require(top: str) -> None:
     await asyncio.to_thread(confine.require, top)
 
 
-async def describe(deck: Deck, common: str, top: str, project: str) -> Box:
+async def describe(deck: Deck, unit: Unit, top: str) -> Box:
+    """The sandbox for one of a unit's checkouts."""
+    common = unit.repo
     checkout = await repository.checkout_at(Git(common), common, top)
     if not checkout:
         raise DadError(f"{top} is no longer a checkout of its repository", "not_found")
-    allowed, file = deck.settings.sandbox, os.path.join(os.path.realpath(project), FILE_NAME)
+    allowed, file = deck.settings.sandbox, os.path.join(os.path.realpath(unit.project), FILE_NAME)
+    # dad writes there from outside. At the top, nothing can stand in for the checkout or its `.git`.
+    files = Path(os.path.realpath(dir_within(unit, top)), FOLDER)
+    pinned = [str(each) for each in (files, *files.parents) if Path(checkout.path) in each.parents]
     return Box(
         top=checkout.path,
         common=common,
@@ -45,6 +52,7 @@ async def describe(deck: Deck, common: str, top: str, project: str) -> Box:
         branch=checkout.branch,
         state=paths.state(),
         hidden=[paths.config_dir(), paths.run()],
+        pinned=pinned if len(pinned) > 1 else [],
         guarded=[file] * within(file, checkout.path),
         read=[os.path.normpath(os.path.expanduser(path)) for path in allowed.read],
         write=[os.path.normpath(os.path.expanduser(path)) for path in allowed.write],
@@ -64,7 +72,7 @@ async def collect(box: Box) -> None:
 
 @table.sandboxes
 async def _for_unit(deck: Deck, unit: Unit, checkout: str) -> Sequence[str]:
-    box = await describe(deck, unit.repo, checkout, unit.project)
+    box = await describe(deck, unit, checkout)
     await collect(box)
     return box.wrapper
 
@@ -72,12 +80,10 @@ async def _for_unit(deck: Deck, unit: Unit, checkout: str) -> Sequence[str]:
 @table.collects
 async def _from_unit(deck: Deck, unit: Unit, final: bool) -> None:
     if os.path.isdir(unit.path):
-        box = replace(await describe(deck, unit.repo, unit.path, unit.project), branch=unit.branch)
+        box = replace(await describe(deck, unit, unit.path), branch=unit.branch)
         if os.path.exists(box.private_git):
             await collect(box)
-            await (
-                private_git.require_nothing_stranded(box) if final else private_git.refresh(box, unit.base)
-            )
+            await (private_git.rescue(box) if final else private_git.refresh(box, unit.base))
 
 
 @AGENTS.reacts

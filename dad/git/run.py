@@ -116,7 +116,10 @@ class Git:
 
     @property
     def environment(self) -> dict[str, str]:
-        return {**environment(self.env), **UNATTENDED, **self.variables}
+        env = {**environment(self.env), **UNATTENDED, **self.variables}
+        if not self.hooks:  # A relative folder on the PATH would be the agent's too.
+            env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(env)))
+        return env
 
     @property
     def program(self) -> list[str]:
@@ -124,7 +127,7 @@ class Git:
         return [*self.prefix, "git", *(word for setting in settings for word in ("-c", setting))]
 
     async def attempt(self, *arguments: str, input: str = "") -> Result:
-        seconds = NETWORK_SECONDS if arguments[0] in ("fetch", "pull", "push") else None
+        seconds = NETWORK_SECONDS if arguments[0] in ("fetch", "ls-remote", "pull", "push") else None
         return await run([*self.program, *arguments], self.environment, input, self.dir, seconds)
 
     async def __call__(self, *arguments: str, input: str = "") -> str:

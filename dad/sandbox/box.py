@@ -27,6 +27,7 @@ class Box:
     isolated: bool = True  # Otherwise only the credentials in the environment are withheld.
     state: str  # The deck's directory.
     hidden: Sequence[str] = ()  # Even where they lie within something that is in reach.
+    pinned: Sequence[str] = ()  # Directories in the checkout that cannot be moved or replaced.
     guarded: Sequence[str] = ()  # Files in the checkout that stay read-only.
     read: Sequence[str] = ()
     write: Sequence[str] = ()

@@ -44,7 +44,9 @@ def _mounts(box: Box, reach: Reach) -> Iterator[str]:
     wanted |= dict.fromkeys(reach.write, "--bind")
     wanted |= dict.fromkeys(("/tmp", *reach.hidden), "--tmpfs")
     wanted |= {os.path.realpath(path): how for path, how in wanted.items()}
-    wanted[box.top] = "--ro-bind" if box.access == "read" else "--bind"
+    wanted |= dict.fromkeys(
+        (box.top, *filter(os.path.isdir, box.pinned)), "--ro-bind" if box.access == "read" else "--bind"
+    )
     made: dict[Path, str] = {}
     for path, how in sorted((Path(path), how) for path, how in wanted.items()):
         around = next((made[parent] for parent in path.parents if parent in made), "--tmpfs")

@@ -15,12 +15,13 @@ from dad.core.units import some
 from dad.errors import DadError
 from dad.git.repository import checkout_of
 from dad.git.run import Git, printable
-from dad.sandbox.box import Box, digest
+from dad.sandbox.box import Box
 from dad.sandbox.confine import SYSTEM
 
 INHERITED = (
     "user.name", "user.email", "core.autocrlf", "core.eol", "core.filemode", "core.ignorecase", "core.symlinks",
 )  # fmt: skip
+ASIDE = "refs/dad/sandbox/"  # For commits that must be neither lost nor put on a branch.
 VERIFYING = {"GIT_CONFIG_PARAMETERS": "'fetch.fsckObjects=true'"}
 
 
@@ -39,7 +40,8 @@ async def make(box: Box) -> None:
         return
     git = outside(box)
     head = await git.commit("HEAD")
-    os.makedirs(box.place, exist_ok=True)
+    for folder in (box.place, *box.pinned):
+        os.makedirs(folder, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=box.place) as scratch:
         draft, plain = Path(scratch, "git"), Git(scratch, variables={"GIT_DEFAULT_REF_FORMAT": "files"})
         hashes = await git("rev-parse", "--show-object-format")
@@ -89,12 +91,12 @@ def _agree(box: Box, *commits: str) -> None:
     draft.replace(draft.with_suffix(""))
 
 
-async def _fetch(box: Box, git: Git) -> str:
-    """The tip of the private branch, with every object that it needs."""
+async def _fetch(box: Box, git: Git, ref: str) -> str:
+    """What a private ref names, with every object that it needs."""
     serve = f"--upload-pack={shlex.join([*_inside(box).prefix, 'git', 'upload-pack'])}"
     path = box.private_git if SYSTEM.borrowed_objects(box).startswith(box.common) else box.common
     found = await git.at(box.common, **VERIFYING).attempt(
-        "fetch-pack", "--quiet", "--no-progress", serve, path, f"refs/heads/{box.branch}"
+        "fetch-pack", "--quiet", "--no-progress", serve, path, ref
     )
     if found.code:
         raise DadError(f"the sandbox's commits were not accepted: {found.complaint}", "unverified")
@@ -107,8 +109,12 @@ async def collect(box: Box) -> None:
     """Bring whichever side has not moved up to the other. If both have, change neither and raise."""
     if not box.branch or not os.path.exists(box.private_git):
         return
-    git, aside = outside(box), f"refs/dad/sandbox/{digest(box.branch)}"
-    theirs, ours, agreed = await _fetch(box, git), await git.tip(box.branch), _agreed(box)
+    git = outside(box)
+    theirs, ours, agreed = (
+        await _fetch(box, git, f"refs/heads/{box.branch}"),
+        await git.tip(box.branch),
+        _agreed(box),
+    )
     if theirs == ours:
         _agree(box, ours)
     elif ours in agreed:
@@ -122,10 +128,10 @@ async def collect(box: Box) -> None:
     elif ours and (theirs in agreed or await git.contains(ours, theirs)):
         await _inside(box).attempt("read-tree", "-i", "--reset", ours)
         await _inside(box)("update-ref", f"refs/heads/{box.branch}", ours, theirs)
-        await git("update-ref", "-d", aside)
+        await git("update-ref", "-d", ASIDE + theirs[:12])
         _agree(box, ours)
     else:
-        await git("update-ref", aside, theirs)
+        await git("update-ref", aside := ASIDE + theirs[:12], theirs)
         cause = f"{box.branch} moved outside the sandbox, so it was left alone"
         raise DadError(f"{cause}; the sandbox's commits are at {aside}, for you to merge", "moved")
 
@@ -136,12 +142,15 @@ async def refresh(box: Box, branch: str) -> None:
         await _inside(box).attempt("update-ref", f"refs/heads/{branch}", tip)
 
 
-async def require_nothing_stranded(box: Box) -> None:
-    """Only the one branch comes out, so a stash or another branch would go with the worktree."""
-    if not os.path.exists(box.private_git):
-        return
-    listed = await _inside(box)("show-ref", "--head")
+async def rescue(box: Box) -> None:
+    """A stash or another branch would go with the worktree. Set any aside, and raise so that a person hears."""
+    git, listed = outside(box), await _inside(box)("show-ref", "--head")
     refs = dict(line.split(" ", 1) for line in listed.splitlines())
-    found = await outside(box)("cat-file", "--batch-check", input="".join(f"{commit}\n" for commit in refs))
-    if lost := [printable(refs[line.split()[0]]) for line in found.splitlines() if line.endswith(" missing")]:
-        raise DadError(f"commits that are only in its sandbox: {some(lost)}", "stranded")
+    known = await git("cat-file", "--batch-check", input="".join(f"{commit}\n" for commit in refs))
+    rescued = []
+    for ref in (refs[line.split()[0]] for line in known.splitlines() if line.endswith(" missing")):
+        commit = await _fetch(box, git, ref)
+        await git("update-ref", ASIDE + commit[:12], commit)
+        rescued.append(f"{printable(ref)} is now {ASIDE}{commit[:12]}")
+    if rescued:
+        raise DadError(f"its sandbox had work that is not on {box.branch}: {some(rescued)}", "stranded")

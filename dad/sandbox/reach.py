@@ -69,7 +69,7 @@ def plan(box: Box, command: str, outside: Mapping[str, str], is_pane: bool) -> R
     reach.write += [home, box.shared("caches"), *box.write]
     reach.env["HOME"] = home
     reach.read, reach.write = (list(filter(os.path.exists, each)) for each in (reach.read, reach.write))
-    for path in (os.path.join(box.top, ".git"), *box.guarded):
+    for path in (os.path.join(box.top, ".git"), *box.guarded, *box.pinned):
         if os.path.realpath(path) != path:
             raise DadError(
                 f"{path} is reached through a link, so the sandbox cannot protect it", "no_sandbox"

@@ -86,7 +86,7 @@ class Crew:
 
     def at(self, id, stage):
         """The run once an agent is at work in this stage."""
-        self.until(id, lambda run: run["stage"] == stage and any(seat["agent"] for seat in run["seats"]))
+        self.until(id, lambda run: run["stage"] == stage and run["seats"] and run["seats"][-1]["agent"])
         self.deck.wait(self.run(id)["seats"][-1]["agent"], until="Working")
         return self.run(id)
 

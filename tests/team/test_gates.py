@@ -89,3 +89,16 @@ def test_a_remote_branch_that_moved_is_not_pushed_over(crew):
     run = crew.end(crew.start(), "paused")
     assert "git push failed" in run["reason"] and crew.published == theirs
     assert [outcome for outcome in run["outcomes"] if outcome["state"] == "confirmed"] == []
+
+
+def test_a_role_that_exits_is_started_once_more_and_then_by_a_person(deck, crew):
+    (deck.bin / "replies.json").write_text(json.dumps([["", "@@exit 3@@"]]))
+    run = crew.end(id := crew.start(), "paused")
+    lead = deck.agent(run["seats"][0]["agent"])
+    assert (run["reason"], lead["launch"]) == ("lead exited with status 3 before its hand-off", 2)
+
+    (deck.bin / "replies.json").write_text(
+        json.dumps([["", f"@@bash {hand({'blocked': 'Which language?'})}@@"]])
+    )
+    deck.run("restart", lead["id"])
+    crew.until(id, lambda run: run["reason"] == "lead needs you: Which language?")

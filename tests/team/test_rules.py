@@ -28,7 +28,7 @@ class Runs(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.tree, self.commits = Tree("0"), 0
-        self.run = phases.opened(TeamRun(title="x", status="running"), self.tree)
+        self.run = phases.opened(TeamRun(title="x", status="running"), self.tree, "0")
 
     def meddle(self, how):
         self.commits += how == "commit"

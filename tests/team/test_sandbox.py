@@ -102,7 +102,8 @@ def test_only_the_branch_comes_out_and_no_hook_of_the_agents_runs(deck, crew, in
 
     deck.run("close", inside.id)
     kept = deck.until(lambda: deck.table("units")[0]["kept"])
-    assert kept == "commits that are only in its sandbox: refs/stash" and not ran.exists()
+    assert "refs/stash is now" in kept and not ran.exists()
+    assert crew.git("show", f"{kept.split()[-1]}:README").endswith("more")
 
 
 def test_a_branch_that_moved_outside_is_followed_but_never_overwritten(deck, crew, inside):
@@ -133,3 +134,20 @@ def test_a_malformed_commit_does_not_come_out(deck, crew, inside):
 def test_variables_that_only_look_like_secrets_stay():
     env = dict.fromkeys(("PATH", "GIT_AUTHOR_NAME", "MAX_THINKING_TOKENS", "KEYBOARD", "OPENAI_API_KEY"), "")
     assert without_credentials(env | {"AWS_SECRET_ACCESS_KEY": "", "MY_PAT": ""}, ()) == env
+
+
+def test_a_sandboxed_unit_lands_after_checks_that_ran_in_the_sandbox(deck, crew, inside):
+    (deck.home / "diary").touch()
+    crew.configure(text=f'[checks]\ntest = "test ! -e {deck.home}/diary && git grep -q hello"\n')
+    inside(COMMIT)
+    assert "test passed" in deck.run("land", "boxed").stdout
+    assert (deck.project / "greeting.txt").read_text() == "hello\n"
+
+
+def test_a_project_in_a_subdirectory_cannot_be_swapped_for_a_link(deck, crew):
+    (deck.project / "apps/web").mkdir(parents=True)
+    (deck.project / "apps/web/README").touch()
+    crew.configure()
+    deck.project /= "apps/web"
+    said = Inside(deck, crew)("rmdir .dot-agent-deck; cd ../..; mv apps/web web; mv apps old")
+    assert said.count("busy") == 3

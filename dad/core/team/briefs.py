@@ -81,7 +81,7 @@ def brief(
 
 
 def _rules(run: TeamRun) -> Iterable[str]:
-    yield f"The branch is {run.branch}, now at {run.head[:12]}. `git diff {run.start[:12]}` shows this run's work."
+    yield f"The branch is {run.branch}, now at {run.head[:12]}. `git diff {run.start[:12]}` shows its work."
     if run.stage in MAY_COMMIT:
         yield "Stay on this branch. Commit all of your work, and leave no untracked file."
     else:

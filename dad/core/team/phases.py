@@ -23,8 +23,8 @@ def _enter(run: TeamRun, stage: Stage, **fields: Any) -> TeamRun:
     return replace(run, stage=stage, phase=PHASES[stage], seats=(), **fields)
 
 
-def opened(run: TeamRun, tree: Tree) -> TeamRun:
-    return _enter(run, FIRST[run.mode], start=tree.commit, head=tree.commit)
+def opened(run: TeamRun, tree: Tree, fork: str) -> TeamRun:
+    return _enter(run, FIRST[run.mode], start=fork, head=tree.commit)
 
 
 def seated(run: TeamRun, roles: Sequence[str], tree: Tree) -> TeamRun:
@@ -53,9 +53,12 @@ def handed_off(run: TeamRun, seat: Seat, output: Mapping[str, Any]) -> TeamRun:
 
 def spoken_to(run: TeamRun, seat: Seat) -> TeamRun:
     """A person who answers the role that paused the run has resumed it."""
-    if run.status != "paused" or seat.misses <= REPAIRS:
+    if seat.misses <= REPAIRS:
         return run
-    return replace(with_seat(run, seat.role, misses=0), status="running", reason="")
+    run = with_seat(run, seat.role, misses=0)
+    return (
+        run if any(each.misses > REPAIRS for each in run.seats) else replace(run, status="running", reason="")
+    )
 
 
 def settled(run: TeamRun, tree: Tree, now: float) -> TeamRun:

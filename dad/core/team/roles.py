@@ -13,6 +13,7 @@ class Role:
     instructions: str
     reviews: bool = False
     areas: Sequence[Area] = ()  # It reviews only work that touches one of these; empty for all work.
+    skips_small: bool = False
 
 
 def _by_name(*roles: Role) -> dict[str, Role]:
@@ -26,6 +27,7 @@ BUILT_IN = _by_name(
         "Hold the work to what was asked: all of it, and no more. Believe evidence, not claims. Where others "
         "disagree, decide and say why. Let nothing be dropped in silence.",
         reviews=True,
+        skips_small=True,
     ),
     Role(
         "developer",
@@ -108,7 +110,7 @@ def reviewers(run: TeamRun, roles: Mapping[str, Role]) -> list[str]:
         for role in roles.values()
         if role.reviews
         and (not role.areas or set(role.areas) & set(run.areas))
-        and (role.name != "lead" or run.profile != "small")
+        and not (role.skips_small and run.profile == "small")
     ]
     return chosen or ["lead"]  # No setting takes the gate away.
 

@@ -110,7 +110,7 @@ class TeamRun:
     profile: Profile = "auto"  # Settled by INTAKE.
     areas: Sequence[Area] = ()
 
-    start: str = ""  # The commit that it began on.
+    start: str = ""  # Where its branch leaves the base. All that follows is reviewed, whoever wrote it.
     head: str = ""  # The commit when this stage began.
     checked: str = ""  # The commit on which each gate was passed.
     audited: str = ""

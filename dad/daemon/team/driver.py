@@ -5,6 +5,7 @@ import logging
 import os
 import shlex
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,31 +27,35 @@ from dad.daemon.team.table import KIND, TEAM_RUNS
 from dad.daemon.units import table as units
 from dad.errors import DadError
 from dad.git.checks import CheckFailed, Runner
-from dad.git.run import printable
+from dad.git.run import Git, printable
 
 log = logging.getLogger(__name__)
 _drivers: dict[str, asyncio.Task[None]] = {}
 
 
+def board(tx: Transaction, run: TeamRun, env: Mapping[str, str] | None) -> Agent:
+    """The first pane of the run's tab. It stays while roles come and go, so its card is the run's."""
+    unit = units.get(tx.state, run.id)
+    if unit.agent in tx[AGENTS]:
+        return tx[AGENTS][unit.agent]
+    name = names.unused(run.name, {other.name for other in tx[RUNS].values()})
+    tab = tx[RUNS].get(unit.run) or tx.put(
+        RUNS, Run(id=f"r{tx.next_id('run')}", name=name, orchestration="", dir=run.dir, created_at=tx.now)
+    )
+    agent = launch.create(
+        tx, dir=run.project, name=f"{run.name} (run)", env=env, run=tab.id,
+        command=shlex.join([paths.program(), "team", "show", run.id, "--follow"]),
+        badges={name: text for name, text in standing.badges(run).items() if text},
+    )  # fmt: skip
+    tx.update(units.UNITS, run.id, agent=agent.id, run=tab.id)
+    return agent
+
+
 async def _prepare(deck: Deck, unit: Unit, task: str) -> units.Begin:
     env = await units.env_of(deck, unit)
-
-    def begin(tx: Transaction) -> Agent:
-        run = table.save(tx, replace(table.get(deck, unit.id), status="running", reason=""))
-        now = units.get(deck, unit.id)
-        if board := tx[AGENTS].get(now.agent):
-            return board
-        name = names.unused(run.name, {other.name for other in tx[RUNS].values()})
-        tab = tx[RUNS].get(now.run) or tx.put(
-            RUNS, Run(id=f"r{tx.next_id('run')}", name=name, orchestration="", dir=run.dir, created_at=tx.now)
-        )
-        command = shlex.join([paths.program(), "team", "show", run.id, "--follow"])
-        badges = {name: text for name, text in standing.badges(run).items() if text}
-        return launch.create(
-            tx, dir=run.project, name=f"{run.name} (run)", command=command, env=env, run=tab.id, badges=badges
-        )
-
-    return begin
+    return lambda tx: board(
+        tx, table.save(tx, replace(table.get(deck, unit.id), status="running", reason="")), env
+    )
 
 
 units.KINDS[KIND] = units.Kind(_prepare, steers_itself=True)
@@ -94,8 +99,9 @@ async def _open(deck: Deck, run: TeamRun) -> None:
         raise DadError(tree.dirty, "dirty")  # They are the user's, and must not end up in the run's commits.
     if run.tracker and not run.task and run.mode == "team":
         await publishing.create_task(deck, run)
+    fork = await Git(unit.repo)("merge-base", f"refs/heads/{run.base}", tree.commit)
     fetched = [await _fetch(deck, run, number, *file) for number, file in enumerate(unit.options["files"], 1)]
-    table.apply(deck, run.id, lambda run: phases.opened(replace(run, attachments=fetched), tree))
+    table.apply(deck, run.id, lambda run: phases.opened(replace(run, attachments=fetched), tree, fork))
 
 
 async def _fetch(deck: Deck, run: TeamRun, number: int, name: str, url: str) -> str:

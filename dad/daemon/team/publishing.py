@@ -27,7 +27,6 @@ Find = Callable[[], Awaitable[Receipt | None]]
 
 # A repeat of these cannot make a second one: git and GitHub both see that it is already there.
 REPEATABLE = ("push", "pull_request")
-PUSH_SECONDS = 600
 
 
 async def tracker_of(deck: Deck, run: TeamRun) -> "Tracker":
@@ -117,23 +116,15 @@ async def _push(deck: Deck, run: TeamRun, git: Git) -> None:
     remote, ref = await merging.remote_of(git, run.base), f"refs/heads/{run.branch}"
     receipt = Receipt(f"{remote}/{run.branch} at {run.head[:8]}", "")
 
-    async def reach(*arguments: str) -> str:
-        try:
-            return await asyncio.wait_for(git(*arguments), PUSH_SECONDS)
-        except TimeoutError:
-            raise DadError(f"{remote} gave no answer in {PUSH_SECONDS} s", "unanswered") from None
-
     async def send() -> Receipt:
         # This commit and nothing else; and unforced, so never over work that it lacks.
-        await reach(
+        await git(
             "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", remote, f"{run.head}:{ref}"
         )
         return receipt
 
     async def find() -> Receipt | None:
-        return (
-            receipt if f"{run.head}\t{ref}" in (await reach("ls-remote", remote, ref)).splitlines() else None
-        )
+        return receipt if f"{run.head}\t{ref}" in (await git("ls-remote", remote, ref)).splitlines() else None
 
     await write(deck, run.id, Outcome("push", run.head), send, find)
 

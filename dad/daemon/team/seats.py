@@ -208,8 +208,14 @@ def _follow_agent(tx: Transaction, old: Agent | None, new: Agent | None) -> None
             _carry_on(tx, launch.again(tx, new, resume=True))
 
 
-@registry.on_restore
 @registry.on_restart
+def _restarted(tx: Transaction, agent: Agent) -> None:
+    if place := _place_of(tx.state, agent.id):
+        table.save(tx, phases.spoken_to(*place))
+        _carry_on(tx, agent)
+
+
+@registry.on_restore
 def _carry_on(tx: Transaction, agent: Agent) -> None:
     if (place := _place_of(tx.state, agent.id)) and _is_owed(place[1]):
         _tell(tx, agent.id, briefs.carry_on(place[1].brief), place[1].brief)

@@ -19,12 +19,12 @@ from dad.core.status import shorten
 from dad.core.team import briefs
 from dad.core.team.run import ENDED, TeamRun
 from dad.core.units import Unit, clean_name
-from dad.daemon import launch, registry, sandboxing
+from dad.daemon import agents, launch, registry, sandboxing
 from dad.daemon.deck import Deck
 from dad.daemon.state import current_request
-from dad.daemon.team import seats, table
+from dad.daemon.team import driver, seats, table
 from dad.daemon.team.table import KIND, TEAM_RUNS
-from dad.daemon.units import dispatching, intake, modes
+from dad.daemon.units import intake, modes
 from dad.daemon.units import table as units
 from dad.errors import DadError
 from dad.git import merging, repository
@@ -190,7 +190,7 @@ async def _destination(git: Git, call: StartTeamRun, team: Team) -> str:
 
 
 async def _offer(deck: Deck, directory: str) -> list[Mode]:
-    return [Mode("team", "team", takes_command=False)] if modes._in_repository(directory) else []
+    return [Mode("team", "team", takes_command=False)] if modes.in_repository(directory) else []
 
 
 async def _start_mode(deck: Deck, call: StartMode) -> Agent:
@@ -205,10 +205,9 @@ async def _start_mode(deck: Deck, call: StartMode) -> Agent:
         env=call.env,
     )
     [run] = await start(deck, request)
-    unit = await dispatching.started(deck, run.id, 1)
-    if not unit.agent and not unit.setup_agent:
-        raise DadError(f"{run.name} is queued, and {unit.reason}; its tab opens when it starts", "queued")
-    return deck.agent(unit.agent or unit.setup_agent)
+    with deck.change() as tx:
+        card = driver.board(tx, run, call.env)
+    return (await agents.launched(deck, [card]))[0]
 
 
 registry.modes(registry.Modes("team", 30, _offer, _start_mode))

@@ -32,7 +32,7 @@ def screenshots(run: TeamRun, *names: str) -> str:
 
 
 async def box_of(deck: Deck, run: TeamRun) -> Box:
-    box = await sandboxing.describe(deck, (unit := units.get(deck, run.id)).repo, unit.path, unit.project)
+    box = await sandboxing.describe(deck, unit := units.get(deck, run.id), unit.path)
     if box.branch != run.branch:
         raise DadError(f"{box.top} is no longer on {run.branch}; switch it back", "moved")
     box = replace(box, isolated=run.sandbox)

@@ -56,5 +56,3 @@ def in_repository(directory: str) -> bool:
 
 registry.modes(registry.Modes("worktree", 5, _offer_worktree, _start_in_worktree))
 registry.modes(registry.Modes("dispatcher", 40, _offer_dispatcher, _start_dispatcher))
-
-_in_repository = in_repository

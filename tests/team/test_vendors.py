@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 import tomlkit
 
 from tests.model_api import TOKENS_IN, TOKENS_OUT
@@ -60,3 +61,20 @@ def test_claude_takes_a_task_through_a_failing_check_to_the_remote(deck, crew, m
     assert "diary: No such file" in seen and "dear diary" not in seen
     assert "does not appear to be a git repository" in seen
     assert run["tokens"] == len(model.turns) * (TOKENS_IN + TOKENS_OUT)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["codex", "gemini", "opencode", "pi"])
+def test_each_other_vendor_hands_off_from_the_sandbox_unasked(deck, crew, model, kind):  # noqa: F811
+    install(deck, model, kind)
+    (deck.config / "config.toml").write_text('[sandbox]\npass_env = ["SCRIPTED_KEY"]\n')
+    crew.command = kind
+    crew.configure()
+
+    def act(found):
+        brief = Path(f"{deck.project}-team-say-hello", found[1]).read_text()
+        form = re.search(r"```sh\n(.*?)\n```", brief, re.S)[1]
+        return f"%%bash {form}%%"
+
+    model.on(r"Read (\S+\.md)", act)
+    assert steps(crew.end(crew.start("--solo", "developer", "-d", "Say hello"))) == ["solo:developer"]
