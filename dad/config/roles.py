@@ -51,8 +51,14 @@ def _field(head: str, name: str) -> str:
 
 def launch_of(team: Team, phase: str, role: str) -> Launch:
     """A role's own settings come before its phase's, and those before the team's."""
-    layers = [*(entry for entry in team.roles if entry.name == role), getattr(team.phases, phase.lower()), team]
-    depth = next((depth for depth, layer in enumerate(layers) if layer.command or layer.agent), len(layers) - 1)
+    layers = [
+        *(entry for entry in team.roles if entry.name == role),
+        getattr(team.phases, phase.lower()),
+        team,
+    ]
+    depth = next(
+        (depth for depth, layer in enumerate(layers) if layer.command or layer.agent), len(layers) - 1
+    )
     # A model that was named for one command means nothing to another.
     model = next((layer.model for layer in layers[: depth + 1] if layer.model), "")
     return Launch(command=layers[depth].command, agent=layers[depth].agent, model=model)

@@ -13,7 +13,7 @@ WAY_OUT = re.compile(
     r"|(TMUX|TMUX_PANE|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY)$"
 )
 # These name places that a sandbox does not have.
-ELSEWHERE = re.compile(r"XDG_|(TMPDIR|GIT_CONFIG_GLOBAL|DAD_INJECT)$")
+ELSEWHERE = re.compile(r"XDG_|(TMPDIR|GIT_CONFIG_GLOBAL)$")
 
 
 def without_credentials(env: Mapping[str, str], allowed: Sequence[str]) -> dict[str, str]:

@@ -15,6 +15,8 @@ with scratch_deck() as deck:
 
     deck.run("new", "--sandbox", "--name", "boxed", "--", "dad-scripted")
     agent = deck.agent("boxed")
-    confined, floor = beside(CLICK, lambda: timed([*agent["wrapper"], "true"], env=deck.env, cwd=agent["dir"]))
+    confined, floor = beside(
+        CLICK, lambda: timed([*agent["wrapper"], "true"], env=deck.env, cwd=agent["dir"])
+    )
     row("Start a command in the sandbox", confined, 3 * floor, how="3 K")
 sys.exit(bool(missed))

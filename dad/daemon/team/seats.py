@@ -64,10 +64,20 @@ async def hold(deck: Deck, run: TeamRun) -> None:
     with suppress(DadError):
         await deck.until(lambda: not any(map(_is_busy, map(deck[AGENTS].get, seated))), LAST_WORDS_SECONDS)
     for agent in filter(None, map(deck[AGENTS].get, seated)):
-        if adapter := by_kind(agent.kind):
-            await evidence.Watch(deck, agent.id).read(agent, adapter)  # Its transcript goes with its pane.
+        await _count_tokens(deck, agent)
     await workspace.require_quiet(deck, table.apply(deck, run.id, phases.unseat))
     table.apply(deck, run.id, phases.settled, await workspace.look(deck, run), time.time())
+
+
+async def _count_tokens(deck: Deck, agent: Agent) -> None:
+    """Its transcript goes with its pane, and gets a turn's last reply only after the turn has ended."""
+    if not (adapter := by_kind(agent.kind)):
+        return
+    watch = evidence.Watch(deck, agent.id)
+    await watch.read(agent, adapter)
+    if adapter.read_row and deck[AGENTS].get(agent.id, agent).tokens:
+        await asyncio.sleep(agent.since + evidence.LINGER_SECONDS - time.time())
+        await watch.read(agent, adapter)
 
 
 def _have_handed_off(run: TeamRun) -> bool:
