@@ -15,6 +15,7 @@ UNFINISHED: frozenset[UnitState] = HOLDS_A_SLOT | {"queued", "paused"}
 SUCCEEDED: frozenset[UnitState] = frozenset({"done", "landed"})
 STOPPED: frozenset[UnitState] = frozenset({"failed", "cancelled"})
 LONGEST_NAME = 80
+IN_SETUP = "DOT_AGENT_DECK_SETUP"  # Set for the setup command.
 
 
 @dataclass(frozen=True, kw_only=True)

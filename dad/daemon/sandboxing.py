@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,6 +47,7 @@ async def describe(deck: Deck, unit: Unit, top: str) -> Box:
     files = Path(os.path.realpath(dir_within(unit, top)), FOLDER)
     pinned = [str(each) for each in (files, *files.parents) if Path(checkout.path) in each.parents]
     return Box(
+        unit=unit.id,
         top=checkout.path,
         common=common,
         admin=checkout.admin,
@@ -68,6 +70,16 @@ async def collect(box: Box) -> None:
         else:
             await require(box.top)
             await private_git.make(box)
+
+
+async def dismantle(box: Box, is_wanted: Callable[[], bool]) -> None:
+    """In the user's own checkout, no worktree's removal takes the private git directory away."""
+    async with _turns[box.place]:
+        if os.path.exists(box.private_git):
+            await private_git.collect(box)
+            await private_git.rescue(box)
+            if not is_wanted():
+                await asyncio.to_thread(shutil.rmtree, box.place)
 
 
 @table.sandboxes

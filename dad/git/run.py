@@ -127,7 +127,8 @@ class Git:
         return [*self.prefix, "git", *(word for setting in settings for word in ("-c", setting))]
 
     async def attempt(self, *arguments: str, input: str = "") -> Result:
-        seconds = NETWORK_SECONDS if arguments[0] in ("fetch", "ls-remote", "pull", "push") else None
+        may_hang = self.prefix or arguments[0] in ("fetch", "fetch-pack", "ls-remote", "pull", "push")
+        seconds = NETWORK_SECONDS if may_hang else None
         return await run([*self.program, *arguments], self.environment, input, self.dir, seconds)
 
     async def __call__(self, *arguments: str, input: str = "") -> str:

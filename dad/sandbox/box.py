@@ -19,6 +19,7 @@ def digest(name: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Box:
+    unit: str
     top: str
     common: str  # The repository's shared git directory.
     admin: str = ""  # The checkout's own, if it is a linked worktree.
@@ -40,7 +41,7 @@ class Box:
     @property
     def place(self) -> str:
         """It is within git's record of the checkout, so it goes when that does."""
-        return os.path.join(self.admin or self.common, "dad-sandbox", digest(self.branch))
+        return os.path.join(self.admin or self.common, "dad-sandbox", digest(f"{self.unit} {self.branch}"))
 
     @property
     def private_git(self) -> str:

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from dad import paths
+from dad.core.units import IN_SETUP
 from dad.errors import DadError
 from dad.sandbox import variables
 from dad.sandbox.box import Box
@@ -62,7 +63,8 @@ def plan(box: Box, command: str, outside: Mapping[str, str], is_pane: bool) -> R
         reach.read += [os.path.join(pane, "bin"), _hook_socket(outside[paths.PREFIX + "SOCKET"])]
         reach.read += _harmless(_installations(search), box, reach)
         reach.write.append(os.path.join(pane, "spool"))
-        _admit_agent(box, command, outside, reach, links, copies)
+        if IN_SETUP not in outside:
+            _admit_agent(box, command, outside, reach, links, copies)
     else:
         reach.env = {name: value for name, value in reach.env.items() if name not in OF_A_PANE}
     _make_home(home, links, copies)

@@ -135,6 +135,7 @@ def test_with_no_worktree_a_role_of_the_projects_own_commits_in_place(deck, crew
     assert "Rhymes. Always rhyme." in crew.briefs(run, "solo")[0]
     assert crew.git("log", "-1", "--format=%s") == "Greet"
     assert crew.git("status", "--porcelain") == "M  README"
+    deck.until(lambda: not list(deck.project.glob(".git/dad-sandbox/*")))
     assert crew.git("rev-parse", "main", at=crew.remote) != crew.git("rev-parse", "main")
 
 
@@ -154,6 +155,23 @@ def test_the_form_starts_a_run(deck, crew):
     card = deck.call("mode.start", mode="team", dir=str(deck.project), prompt="Say hello", env=deck.env)
     assert card["name"] == "say-hello (run)"
     deck.until(lambda: deck.agent(card["id"])["badges"]["phase"] == "INTAKE · lead")
+    deck.run("close", card["id"])
+    assert crew.end("say-hello", "cancelled") and deck.table("agents") == []
+
+
+def test_a_failed_setup_pauses_the_run_and_is_tried_again(deck, crew):
+    (deck.home / ".codex").mkdir()
+    (deck.home / ".codex/auth.json").touch()
+    crew.configure(f'[worktree]\nsetup = "test ! -e ~/.codex/auth.json && test -e {deck.bin}/ready.open"\n')
+    crew.hold("intake")
+    assert "its setup command exited with status 1" in crew.end(id := crew.start(), "paused")["reason"]
+    crew.release("ready")
+    deck.run("team", "resume", id)
+    crew.at(id, "intake")
+    deck.run("queue", "cancel", id)
+    crew.end(id, "cancelled")
+    deck.run("queue", "start", id)
+    crew.at(id, "intake")
 
 
 def test_what_cannot_work_is_refused_before_anything_is_made(deck, crew):

@@ -7,6 +7,7 @@ import pytest
 
 from dad import paths
 from dad.sandbox.variables import without_credentials
+from tests.harness import TEAM
 from tests.team.crew import COMMIT
 
 
@@ -151,3 +152,22 @@ def test_a_project_in_a_subdirectory_cannot_be_swapped_for_a_link(deck, crew):
     deck.project /= "apps/web"
     said = Inside(deck, crew)("rmdir .dot-agent-deck; cd ../..; mv apps/web web; mv apps old")
     assert said.count("busy") == 3
+
+
+def test_a_dispatched_orchestration_hands_off_within_its_sandbox(deck, crew):
+    (deck.home / "diary").touch()
+    crew.configure(text=TEAM)
+    crew.script(work=f"test -e {deck.home}/diary || {{ {COMMIT}}}\n")
+    task = f"@@delegate coder %%bash sh {deck.bin}/work.sh%% %%report Greeted.%%@@"
+    deck.run("dispatch", "boxed", "--sandbox", "--task", task)
+    deck.until(lambda: [task for task in deck.json("tasks") if task["state"] == "done"])
+    deck.until(lambda: crew.git("log", "-1", "--format=%s", "agent/dispatch-boxed") == "Greet")
+
+
+def test_ctrl_c_reaches_the_command_and_spares_the_sandbox(deck, crew):
+    script = "trap 'echo interrupted' INT; echo ready; while :; do sleep 0.1; done"
+    id = deck.run("new", "--sandbox", "--", script).stdout.strip()
+    deck.until(lambda: "ready" in deck.screen(id))
+    for count in (1, 2):
+        deck.keys(id, "C-c")
+        deck.until(lambda count=count: deck.screen(id).count("interrupted") == count)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Concatenate, ParamSpec
 
-from dad.core.records import Attention
+from dad.core.records import Agent, Attention
 from dad.core.team import lessons, phases, report, standing
 from dad.core.team.lessons import Lesson
 from dad.core.team.run import ENDED, TeamRun
-from dad.core.units import UNFINISHED, Unit
+from dad.core.units import STOPPED, UNFINISHED, Unit
 from dad.daemon import attention
 from dad.daemon.deck import Deck
 from dad.daemon.state import State, Table, Transaction
@@ -87,8 +87,15 @@ def _follow_unit(tx: Transaction, old: Unit | None, new: Unit | None) -> None:
             save(tx, phases.pause(run, unit.reason))
         elif unit.state in ("queued", "preparing") and run.status == "queued":
             save(tx, replace(run, reason=unit.reason))
-        elif (old.state, unit.state) in (("failed", "queued"), ("cancelled", "queued")):  # `dad queue start`
+        elif unit.state in ("queued", "preparing") and old.state in STOPPED:  # By `dad queue start`.
             save(tx, phases.resume(run))
+
+
+@AGENTS.reacts
+def _close_with_its_card(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
+    unit = units.of_agent(tx.state, old) if old and not new else None
+    if old and unit and unit.kind == KIND and old.id in (unit.agent, unit.setup_agent):
+        leaving.close(tx, unit, "it was closed")
 
 
 @TEAM_RUNS.reacts
@@ -100,6 +107,8 @@ def _follow_status(tx: Transaction, old: TeamRun | None, new: TeamRun | None) ->
     elif new.status == "cancelled":
         leaving.close(tx, unit, new.reason)
     elif new.status == "queued" and unit.state not in ("queued", "preparing"):
+        if unit.state == "failed":
+            leaving.close(tx, unit, "")  # Its setup starts over, in a new pane.
         units.flag(tx, tx.update(UNITS, unit.id, state="queued", reason="", closed=False, kept=""), "kept")
     elif new.status != "queued" and unit.state in UNFINISHED:
         tx.update(UNITS, unit.id, state=new.status, reason=new.reason)

@@ -9,7 +9,7 @@ import psutil
 
 from dad import paths, processes
 from dad.core.team import standing
-from dad.core.team.run import MAY_COMMIT, TeamRun, Tree
+from dad.core.team.run import ENDED, MAY_COMMIT, TeamRun, Tree
 from dad.daemon import closing, registry, sandboxing
 from dad.daemon.deck import Deck
 from dad.daemon.state import Transaction
@@ -93,12 +93,24 @@ async def _watch(deck: Deck, id: str) -> None:
         await asyncio.sleep(RECHECK_SECONDS)
 
 
+async def _leave(deck: Deck, run: TeamRun) -> None:
+    unit = units.get(deck, run.id)
+    if await survivors(deck, run, PATIENCE_SECONDS) or not (unit.in_place and run.sandbox):
+        return
+    try:
+        box = replace(await sandboxing.describe(deck, unit, unit.path), branch=run.branch)
+        await sandboxing.dismantle(box, lambda: run.id in deck[TEAM_RUNS])
+    except (DadError, OSError) as error:
+        with deck.change() as tx:
+            units.flag(tx, unit, "sandbox", f"{run.name} left something behind", str(error))
+
+
 @TEAM_RUNS.reacts
 def _follow(tx: Transaction, old: TeamRun | None, new: TeamRun | None) -> None:
     if not old or not new:
         return
-    if new.status == "cancelled" and old.status != "cancelled":
-        tx.after(lambda: tx.deck.spawn(survivors(tx.deck, new, PATIENCE_SECONDS)))
+    if new.status in ENDED and old.status not in ENDED:
+        tx.after(lambda: tx.deck.spawn(_leave(tx.deck, new)))
     if new.quarantine and not old.quarantine:
         tx.after(lambda: tx.deck.spawn(_watch(tx.deck, new.id)))
     if old.quarantine and not new.quarantine and new.id in tx[units.UNITS]:

@@ -181,7 +181,7 @@ async def _set_up(deck: Deck, unit: Unit, git: Git, command: str) -> None:
                 name=f"{unit.name} (setup)",
                 command=command,
                 env=git.env,
-                variables=units.variables(unit),
+                variables=units.variables(unit) | {units.IN_SETUP: "1"},
                 wrapper=wrapper,
             )
             unit = tx.update(UNITS, unit.id, setup_agent=pane.id)
