@@ -164,7 +164,8 @@ def test_a_failed_setup_pauses_the_run_and_is_tried_again(deck, crew):
     (deck.home / ".codex/auth.json").touch()
     crew.configure(f'[worktree]\nsetup = "test ! -e ~/.codex/auth.json && test -e {deck.bin}/ready.open"\n')
     crew.hold("intake")
-    assert "its setup command exited with status 1" in crew.end(id := crew.start(), "paused")["reason"]
+    id = crew.start()
+    assert "its setup command exited with status 1" in crew.end(id, "paused")["reason"]
     crew.release("ready")
     deck.run("team", "resume", id)
     crew.at(id, "intake")
