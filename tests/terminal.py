@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psutil
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
@@ -34,6 +35,11 @@ KEYS = {  # As xterm sends them.
 }
 
 
+def sidebar_of(dad):
+    """It is a fork of the `dad` process."""
+    return until(lambda: next((child for child in dad.children() if child.name() == dad.name()), None))
+
+
 class Terminal:
     """Its program gets `env`, so `deck.close()` ends a terminal that was made with `deck.env`."""
 
@@ -55,6 +61,10 @@ class Terminal:
         return subprocess.run(
             command, env=self.env, input=input, capture_output=True, check=True
         ).stdout.decode()
+
+    @property
+    def dad(self):
+        return psutil.Process(int(self.tmux("display", "-p", "#{pane_pid}"))).children()[0]
 
     def type(self, text):
         """Send these bytes, all at once."""

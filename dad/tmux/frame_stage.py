@@ -55,10 +55,9 @@ class Stage:
         self._locked: set[str] = set()
 
     @classmethod
-    async def join(cls) -> "Stage":
-        """Take over the frame that this process runs in, from the start or from a sidebar that crashed."""
-        socket, server, _ = os.environ["TMUX"].rsplit(",", 2)
-        stage = cls(await Control.attach(socket, f"={CONTROL_SESSION}"), Views(server))
+    async def join(cls, socket: str) -> "Stage":
+        """Take over a frame, from the start or from a sidebar that crashed."""
+        stage = cls(await Control.attach(socket, f"={CONTROL_SESSION}"), Views(str(os.getppid())))
         fields = "#{pane_id} #{pane_tty} #{window_width} #{window_height}"
         for line in await stage.control.run(["list-panes", "-t", SESSION, "-F", fields]):
             pane, tty, width, height = line.split()

@@ -1,8 +1,8 @@
 """The sidebar: it follows the daemon, draws the cards, and keeps the frame in step."""
 
 import asyncio
+import os
 import time
-import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -14,7 +14,6 @@ from textual.geometry import Size
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from dad import paths
 from dad.client import Change, Client
 from dad.config import keybindings
 from dad.core.records import Agent
@@ -28,6 +27,7 @@ from dad.tui.colours import Colours
 from dad.tui.commands import Commands
 from dad.tui.keyboard import Keyboard
 from dad.tui.scene import Director, View
+from dad.tui.sidebar import log_crash
 
 BELLS = {
     "WaitingForInput": "on_waiting_for_input",
@@ -51,9 +51,9 @@ class Sidebar(App[None], inherit_bindings=False):
     """
     ENABLE_COMMAND_PALETTE = False
 
-    def __init__(self, colours: Colours, environment: dict[str, str]) -> None:
+    def __init__(self, frame: str, colours: Colours, environment: dict[str, str]) -> None:
         super().__init__(ansi_color=True)
-        self.colours, self.environment = colours, environment
+        self._frame, self.colours, self.environment = frame, colours, environment
         self.register_theme(colours.theme)
         self.set_reactive(App.theme, "dad")
         self.stylesheet.set_variables(self.get_css_variables())
@@ -77,7 +77,8 @@ class Sidebar(App[None], inherit_bindings=False):
         yield self.cards
 
     async def on_load(self) -> None:
-        self.stage = await Stage.join()
+        self.stage = await Stage.join(self._frame)
+        self.stage.control.closed.add_done_callback(lambda _: os._exit(0))  # Its terminal has gone too.
         await self.stage.bind(self.keymap)
         for loop in (self._follow, self._direct):
             self.run_worker(loop())
@@ -90,16 +91,12 @@ class Sidebar(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.InputEvent | events.Paste) and not event.is_forwarded:
             self.keyboard.queue.put_nowait(event)
-        elif isinstance(event, events.Resize) and self._pane_size not in (None, event.size):
-            # tmux reports sizes up to 250 ms late, and replays ones that have passed. The stage knows better.
-            self.screen.refresh()
-        else:
+        elif not isinstance(event, events.Resize) or self._pane_size in (None, event.size):
+            # Once the stage has set a size it stands: tmux reports its own up to 250 ms late.
             await super().on_event(event)
 
     def _handle_exception(self, error: Exception) -> None:
-        """The pane is redrawn by the next sidebar, so what Textual prints there would be lost."""
-        with suppress(OSError), open(paths.state("sidebar.log"), "w") as log:
-            traceback.print_exception(getattr(error, "error", error), file=log)
+        log_crash(getattr(error, "error", error))
         super()._handle_exception(error)
 
     @property
@@ -308,8 +305,6 @@ class Sidebar(App[None], inherit_bindings=False):
                     self._pane_size = size
                     self.post_message(events.Resize(size, size))
             except TmuxError:
-                if self.stage.control.closed.done():
-                    raise
                 self.stage.resized(*self.stage.size)  # The terminal changed under it, and will say so.
 
     def _borrow(self, agents: list[Agent]) -> None:

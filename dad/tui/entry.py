@@ -6,16 +6,20 @@ import select
 import signal
 import sys
 import termios
+import time
 import tty
+from subprocess import Popen
 
 from dad import paths
 from dad.errors import DadError
 from dad.local.startup import ensure_daemon
 from dad.tmux import frame
 from dad.tmux.version import require_tmux
+from dad.tui import sidebar
 
 DARK, LIGHT = "#16181d", "#ffffff"
 SMALLEST = (20, 8)
+MOST_CRASHES = 5  # In a minute.
 
 
 def run() -> int:
@@ -37,20 +41,41 @@ def run() -> int:
     modes = termios.tcgetattr(0)
     for ending in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    client = frame.attach(
-        socket, [sys.executable, "-E", "-P", "-Xutf8", "-m", "dad.tui.sidebar", background()]
-    )
+    colour = background()
+    client = frame.attach(socket)
     try:
-        ensure_daemon()
-        status = client.wait()
+        _keep_sidebar(socket, client, colour)
     finally:
-        frame.remove(socket)
-        if client.wait() < 0:  # tmux was killed before it could put the terminal back.
+        status = frame.remove(socket, client)
+        if status < 0:  # tmux was killed before it could put the terminal back.
             os.write(1, b"\x1b[?1000;1002;1003;1004;1006;2004;1049l\x1b[>4m\x1b[?25h\x1b[m")
             termios.tcsetattr(0, termios.TCSAFLUSH, modes)
-    if status == frame.GAVE_UP:
-        raise DadError(f"the sidebar keeps crashing; see {paths.state('sidebar.log')}. Your agents run on")
     return 1 if status else 0
+
+
+def _keep_sidebar(socket: str, client: "Popen[bytes]", colour: str) -> None:
+    """Until it ends cleanly. It is a fork, which loads Textual while tmux and the daemon start."""
+    crashes: list[float] = []
+    while len(crashes) < MOST_CRASHES or crashes[-1] - crashes[-MOST_CRASHES] > 60:
+        hear, tell = os.pipe()
+        if not (child := os.fork()):
+            os.close(tell)
+            sidebar.become(socket, hear, colour)
+        try:
+            os.write(tell, frame.sidebar_terminal(socket, client).encode() + b"\n")
+            if not crashes:
+                ensure_daemon()
+            _, status = os.waitpid(child, 0)
+        except BaseException:
+            os.kill(child, signal.SIGKILL)
+            raise
+        finally:
+            os.close(hear)
+            os.close(tell)
+        if not status:
+            return
+        crashes.append(time.monotonic())
+    raise DadError(f"the sidebar keeps crashing; see {paths.state('sidebar.log')}. Your agents run on")
 
 
 def background() -> str:

@@ -14,10 +14,13 @@ import termios
 import time
 from contextlib import closing
 
+import psutil
+
 from dad import paths
 from tests.bench.deck import fire, traffic
 from tests.bench.measure import beside, missed, percentile, row, scratch_deck
 from tests.harness import DAD, PATIENCE
+from tests.terminal import sidebar_of
 
 TEXTUAL = [sys.executable, "-c", "import textual.app"]
 ANSWERS = {b"\x1b]11;?": b"\x1b]11;rgb:1414/1616/1c1c\x1b\\", b"\x1b[c": b"\x1b[?62;22c"}
@@ -84,8 +87,8 @@ def echo(pty):
     return statistics.median(pty.time("¤", "¤") for _ in range(60))
 
 
-def sidebar_cpu(deck, pty):
-    [sidebar] = (each for each in deck.own_processes() if each.cmdline()[5:6] == ["dad.tui.sidebar"])
+def sidebar_cpu(pty):
+    sidebar = sidebar_of(psutil.Process(pty.process.pid))
     pty.rest(1)
     sidebar.cpu_percent()
     pty.rest(CPU_SECONDS)
@@ -136,7 +139,7 @@ def main(count):
             for other in others:
                 tool(deck.pane_env(other), "busy")
             pty.until("Working")
-            row("Sidebar CPU, spinners turning and no events", sidebar_cpu(deck, pty), 1.5, "%")
+            row("Sidebar CPU, spinners turning and no events", sidebar_cpu(pty), 1.5, "%")
 
 
 if __name__ == "__main__":

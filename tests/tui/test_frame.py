@@ -7,7 +7,7 @@ import psutil
 
 from dad import processes
 from tests.harness import DAD, until
-from tests.terminal import LIGHT, Terminal
+from tests.terminal import LIGHT, Terminal, sidebar_of
 
 
 def running(deck, word):
@@ -63,8 +63,7 @@ def test_whatever_crashes_comes_back(deck, tui, panes, each_tmux):
         )
     )
 
-    [sidebar] = running(deck, "dad.tui.sidebar")
-    sidebar.kill()
+    sidebar_of(terminal.dad).kill()
     terminal.see("▸ 2 two", "draft", "COMMAND MODE")
 
     [view] = (name for name in deck.tmux("ls", "-F", "#S").split() if name.startswith("_v"))
@@ -79,8 +78,9 @@ def test_whatever_crashes_comes_back(deck, tui, panes, each_tmux):
     deck.tmux("kill-server")
     terminal.see("pane-two", without=["draft", "Reconnecting"])
 
+    sidebar = sidebar_of(terminal.dad)
     terminal.close()
-    until(lambda: not running(deck, "frame-") and not running(deck, "dad.tui.sidebar"))
+    until(lambda: not running(deck, "frame-") and not processes.runs(sidebar))
     assert len(deck.table("agents")) == 2
 
 
@@ -144,3 +144,21 @@ def test_the_terminal_is_left_sane_when_tmux_is_killed(deck, tui):
         with suppress(psutil.NoSuchProcess):
             process.kill()
     left_sane(terminal, status=1)
+
+
+def test_a_sidebar_that_keeps_crashing_is_given_up(tui):
+    terminal = tui()
+    for _ in range(5):
+        sidebar = sidebar_of(terminal.dad)
+        sidebar.kill()
+        until(lambda gone=sidebar: not gone.is_running())
+    terminal.see("the sidebar keeps crashing")
+    left_sane(terminal, status=1)
+
+
+def test_a_daemon_that_cannot_start_says_why(deck, tmux):
+    (deck.state / "deck.db").mkdir(parents=True)
+    terminal = Terminal(deck.env, deck.project)
+    assert "Traceback" not in terminal.see("Error:", "deck.db")
+    left_sane(terminal, status=1)
+    terminal.close()
