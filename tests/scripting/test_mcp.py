@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import subprocess
+from functools import partial
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -83,13 +84,21 @@ def set_up_codex(deck):
         config.write(re.search(r"\[mcp_servers.dad\].*?(?=```)", MANUAL, re.S)[0])
 
 
+def has_the_tools(deck, model, role):  # noqa: F811
+    """An agent takes prompts while its servers are still starting."""
+    deck.run("send", role, "Hello.", "--wait")
+    return any(name.startswith("mcp__dad") for name in model.turns[-1].tools)
+
+
 @pytest.mark.parametrize("kind, set_up", [("claude", set_up_claude), ("codex", set_up_codex)])
 def test_real_agents_set_up_as_the_manual_says_delegate_and_report(deck, model, kind, set_up):  # noqa: F811
     install(deck, model, kind)
     set_up(deck)
     model.on("Please", f"%%tool mcp__dad__delegate {json.dumps({'to': ['coder'], 'task': 'Write it.'})}%%")
     model.on("worker-task-coder", f"%%tool mcp__dad__work_done {json.dumps({'report': TEXT})}%%")
-    deck.up(TEAM.replace("dad-scripted", kind, 2))
+    deck.up(TEAM.replace("dad-scripted", kind, 2).replace('"Writes code"', '"Writes code"\nclear = false'))
+    for role in ("orchestrator", "coder"):
+        deck.until(partial(has_the_tools, deck, model, role))
     deck.send("orchestrator", "Please have it written.")
     deck.until(lambda: any(task["state"] == "done" for task in deck.call("task.list")))
     assert [(task["task"], task["report"]) for task in deck.json("tasks")] == [("Write it.", TEXT)]
