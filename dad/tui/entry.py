@@ -8,6 +8,7 @@ import sys
 import termios
 import time
 import tty
+from contextlib import suppress
 from subprocess import Popen
 
 from dad import paths
@@ -66,10 +67,10 @@ def _keep_sidebar(socket: str, client: "Popen[bytes]", colour: str) -> None:
             if not crashes:
                 ensure_daemon()
             _, status = os.waitpid(child, 0)
-        except BaseException:
-            os.kill(child, signal.SIGKILL)
-            raise
         finally:
+            # Its control clients too: one that nobody reads from keeps its server from ending.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(child, signal.SIGKILL)
             os.close(hear)
             os.close(tell)
         if not status:
