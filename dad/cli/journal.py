@@ -12,7 +12,7 @@ from dad.errors import DadError
 
 Entry = dict[str, Any]
 NEWEST, PAGE = 100, 5000
-AWAY = ("unreachable", "host_unreachable", "host_stopped")
+AWAY = ("unreachable", "stopped", "host_unreachable", "host_stopped")
 RETRY_SECONDS = 0.2
 
 
