@@ -42,6 +42,7 @@ class Dialog(Screen[Result | None]):
         }
         &.large #box { width: 94%; max-width: 160; height: 94%; }
         #hints { height: 1; margin-top: 1; }
+        #box .field > Label.current { color: $primary; text-style: bold; }
         .muted { color: $muted; }
         OptionList, OptionList:focus {
             height: auto; max-height: 100%; padding: 0; border: none;
@@ -79,6 +80,10 @@ class Dialog(Screen[Result | None]):
             box.border_title = Content(spans.one_line(self.heading))
             yield from self.body()
             yield Horizontal(*map(HintButton, self.HINTS), id="hints")
+
+    def on_descendant_focus(self) -> None:
+        for label in self.query(".field > Label"):
+            label.set_class(self.focused in label.siblings, "current")
 
     def render_line(self, y: int) -> Strip:
         text = self.app.backdrop[y] if y < len(self.app.backdrop) else ""

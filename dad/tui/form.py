@@ -61,7 +61,6 @@ class NewAgentForm(Dialog[dict[str, Any]]):
     NewAgentForm #box { width: 76; }
     NewAgentForm .field { height: auto; margin-bottom: 1; }
     NewAgentForm .field > Label { width: 11; padding-left: 1; color: $muted; }
-    NewAgentForm .field:focus-within > Label { color: $primary; text-style: bold; }
     NewAgentForm .field > Input, NewAgentForm .field > Modes, NewAgentForm #dir { width: 1fr; }
     NewAgentForm #dir { padding-left: 1; }
     NewAgentForm #remark { padding: 0 1; color: $warning; max-height: 6; }

@@ -45,7 +45,6 @@ class ScheduleForm(Dialog[str]):
     ScheduleForm #box { width: 84; }
     ScheduleForm .field { height: auto; }
     ScheduleForm .field > Label { width: 11; padding-left: 1; color: $muted; }
-    ScheduleForm .field:focus-within > Label { color: $primary; text-style: bold; }
     ScheduleForm .field > Input { width: 1fr; }
     ScheduleForm #words { margin-left: 12; max-height: 3; color: $success; }
     ScheduleForm #words.failed { color: $warning; }

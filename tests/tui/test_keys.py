@@ -288,3 +288,13 @@ def test_remapped_keys(deck, tui, panes, each_tmux):
     terminal.see("[Z]")
     file.write_text('[dashboard]\nhelp = "F2"\n')
     terminal.see("F2 Help", "Ctrl+n New")
+
+
+def test_other_features_screens_open_and_close(tui, panes):
+    panes("one")
+    terminal = tui()
+    for key in ("s", "S", "d"):
+        terminal.press(key)
+        terminal.see("Esc Close", without=["COMMAND MODE"])
+        terminal.press("Esc")
+        terminal.see("COMMAND MODE")

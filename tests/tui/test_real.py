@@ -77,3 +77,17 @@ def test_starting_and_answering_an_agent_on_another_host(laptop):
     terminal.press("k")
     terminal.see("▸ 1 near")
     terminal.close()
+
+
+def test_approving_never_types_into_a_draft(deck, model):
+    deck.new("solo", "claude")
+    deck.send("solo", "%%bash until test -e go; do sleep 0.1; done%% %%bash touch made%%")
+    deck.wait("solo", until="Working")
+    deck.keys("solo", "-l", "my draft")
+    deck.until(lambda: "my draft" in deck.screen("solo"))
+    (deck.project / "go").touch()
+    deck.until(lambda: deck.agent("solo")["approvable"] and "touch made" in deck.agent("solo")["detail"])
+    assert "send or clear your draft" in deck.run("approve", "solo", check=False).stderr
+    deck.run("deny", "solo")
+    deck.wait("solo")
+    assert "my draft\n" in deck.screen("solo") and not (deck.project / "made").exists()
