@@ -1,13 +1,16 @@
 """The manual is current, its links lead somewhere, and its examples work."""
 
+import io
 import json
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
+from dad.remote import wheel
 from tests.harness import DAD, ROOT, need
 from tests.real_agents import install, model  # noqa: F401
 from tests.units.repos import repository
@@ -65,3 +68,9 @@ def test_docs_lists_the_topics_and_prints_one_or_all(deck):
     refused = deck.run("docs", "../README", check=False)
     assert refused.returncode == 1 and "scripting" in refused.stderr
     assert not deck.state.exists()
+
+
+def test_the_wheel_for_a_remote_carries_the_manual():
+    with zipfile.ZipFile(io.BytesIO(wheel.repack().data)) as packed:
+        for file in (*ROOT.glob("docs/*.md"), *ROOT.glob("docs/schemas/*")):
+            assert packed.read(f"dad/manual/{file.relative_to(ROOT / 'docs')}") == file.read_bytes()
