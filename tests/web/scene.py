@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from tests.sshd import Laptop
@@ -84,12 +85,7 @@ def shoot(web, folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as root, chromium() as browser:
-        deck = Laptop(Path(root))
-        try:
-            stage(deck)
-            web = Dashboard(deck, browser)
+    with tempfile.TemporaryDirectory() as root, closing(Laptop(Path(root))) as deck:
+        stage(deck)
+        with chromium() as browser, closing(Dashboard(deck, browser)) as web:
             shoot(web, Path(sys.argv[1]))
-            web.close()
-        finally:
-            deck.close()
