@@ -18,16 +18,23 @@ def is_shell(program: str) -> bool:
     return os.path.basename(program).lstrip("-") in SHELLS
 
 
+def _foreground_group(pid: int) -> int | None:
+    """The process group that has the keyboard. Only Linux tells a process outside the terminal."""
+    with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
+        return int(file.read().rpartition(b")")[2].split()[5])
+    return None
+
+
 def foreground(pid: int) -> list[list[str]]:
     """The command lines in a pane, other than shells and the jobs that they have put in the background."""
     commands = []
     with suppress(*GONE):
-        root = psutil.Process(pid)
+        root, group = psutil.Process(pid), _foreground_group(pid)
         family = [root, *root.children(recursive=True)]
         for process in family:
             with suppress(*GONE):
                 argv = process.cmdline()
-                if argv and not is_shell(argv[0]) and os.getsid(process.pid) == pid:
+                if argv and not is_shell(argv[0]) and group in (None, os.getpgid(process.pid)):
                     commands.append(argv)
     return commands
 

@@ -6,6 +6,7 @@ pressed is known not to have arrived.
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -17,6 +18,7 @@ LONGEST_LINE = 800  # Agents wrap a longer paste in tags that tell the model to 
 SECONDS_BETWEEN_ENTERS = 2
 RECEIPT_SECONDS = 30  # When retries are turned off.
 RECOGNISABLE = 40  # A box too small for a line shows its end; this much of it is proof enough.
+COMMAND = re.compile(r"/[\w:-]+(\s|$)|(exit|quit|:w?q!?)$")
 
 CLOSED = "its agent has been closed"
 EXITED = "the agent has exited"
@@ -51,20 +53,22 @@ class Move:
 
 def is_command(message: Message) -> bool:
     """A person's slash command. It gets no receipt, so it is sent once and never again."""
-    return message.kind == "prompt" and bool(re.match(r"/[\w:-]+(\s|$)", message.text))
+    return message.kind == "prompt" and bool(COMMAND.match(message.text))
 
 
 def can_be_typed(line: str, by_person: bool) -> bool:
     """Whether an agent would take the line as plain words: no shell mode, completion menu or continuation."""
     if len(line) > LONGEST_LINE:
         return False
-    command = by_person and re.match(r"/[\w:-]+(\s|$)", line)
-    special = re.search(r"^[!#&/]|\\$|(^|\s)@\S*$", line) and not command
+    command = by_person and COMMAND.match(line)
+    special = re.search(r"^[!#&/]|\\$|(^|\s)(@\S*|:\w+)$", line) and not command
     return not special and not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", line)
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.split())
+    """What survives wrapping and drawing: agents and tmux disagree about emoji, accents and invisible marks."""
+    kept = "".join(c for c in unicodedata.normalize("NFKD", text) if c.isalnum() or "!" <= c <= "~")
+    return kept or "".join(text.split())
 
 
 def is_receipt(message: Message, prompt: str) -> bool:
@@ -105,6 +109,8 @@ def _send(message: Message, agent: Agent, box: Box, habits: Habits, now: float) 
         return Move("sleep", EXITED if agent.status == "Exited" else SHELL)
     obstacle = _obstacle(agent, box) or (Move("hold", DRAFT) if box.text else None)
     if message.fresh:
+        if message.interrupts:
+            obstacle = Move("hold", DRAFT) if box.text and box.state != "dialog" else None
         return obstacle or Move("restart")
     if obstacle:
         around = habits.injects and obstacle.reason in (WORKING, DRAFT) and not is_command(message)
@@ -152,6 +158,12 @@ def sent(
         attempts=message.attempts + 1,
         sent_at=now,
     )
+
+
+def requeued(message: Message) -> Message:
+    if is_command(message) and message.step == "entered":
+        return replace(message, state="unconfirmed")
+    return replace(message, state="queued", step="")
 
 
 def confirmed(message: Message, agent: Agent, now: float) -> Message:

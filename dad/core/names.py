@@ -14,6 +14,18 @@ def clean(name: str) -> str:
     return "".join(c for c in " ".join(name.split()) if c.isprintable())[:LONGEST_NAME]
 
 
+def for_agent(name: str) -> str:
+    """A bare number is an id, and as a name it would send messages to another agent."""
+    return f"agent-{clean(name)}" if clean(name).isdecimal() else clean(name)
+
+
+def require_usable(name: str) -> None:
+    if for_agent(name) != clean(name):
+        raise DadError(
+            f"a name cannot be a bare number, which is an agent's id; try {for_agent(name)}", "invalid"
+        )
+
+
 def unused(name: str, taken: Collection[str]) -> str:
     return next(
         each for n in range(1, len(taken) + 2) if (each := name if n == 1 else f"{name}-{n}") not in taken

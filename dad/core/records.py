@@ -94,7 +94,8 @@ class Message:
     kind: str = "prompt"  # `prompt` is a person's own. Others: `context`, `task`, `report`, `notice`.
     sender: str = ""  # The agent that hears of a long hold.
     file: str = ""  # The file that the line points at.
-    fresh: bool = False  # Restart the agent first, unless its conversation is still empty.
+    fresh: bool = False  # Restart the agent first.
+    interrupts: bool = False  # Do that even in the middle of a turn.
     state: MessageState = "queued"
     reason: str = ""  # Why it is held, or failed.
     overdue: bool = False  # It has waited long enough to need a person.

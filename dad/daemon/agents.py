@@ -15,6 +15,7 @@ from dad.errors import DadError
 @serves(NewAgent)
 async def new(deck: Deck, call: NewAgent) -> Agent:
     directory, command = launch.require_directory(call.dir), launch.command_for(call.command, call.kind)
+    names.require_usable(call.name)
     if call.prompt and not command:
         command = deck.settings.default_command or "claude"  # A shell takes no prompt.
     prompt = await mailbox.draft(directory, call.prompt) if call.prompt else None
@@ -55,6 +56,7 @@ async def get(deck: Deck, call: GetAgent) -> Agent:
 async def rename(deck: Deck, call: RenameAgent) -> Agent:
     if not (name := names.clean(call.name)):
         raise DadError("the name is empty", "invalid")
+    names.require_usable(name)
     async with deck.pane_lock:
         if (agent := deck.agent(call.agent)).tmux_pane:
             await deck.tmux.rename(agent.tmux_pane, name)

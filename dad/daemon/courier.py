@@ -132,7 +132,7 @@ class Courier:
                     tx.update(MESSAGES, message.id, fresh=False)
                     launch.again(tx, agent)
             case "again":
-                self.save(replace(message, state="queued", step=""))
+                self.save(rules.requeued(message))
             case "fail":
                 self.save(replace(message, state="failed", reason=move.reason))
 

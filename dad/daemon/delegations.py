@@ -9,13 +9,14 @@ from dad.api.runs import Ack, Delegate, Delegated, ListTasks, WorkDone
 from dad.config.project import Role
 from dad.core import briefing
 from dad.core import mailbox as rules
+from dad.core.events import Event
 from dad.core.records import OPEN, Agent, Attention, Message
 from dad.core.runs import OWED, Run, Task, TaskState, credited
 from dad.core.status import shorten
-from dad.daemon import handoff, launch, mailbox, runs
+from dad.daemon import handoff, mailbox, runs
 from dad.daemon.deck import Deck
 from dad.daemon.handoff import Written
-from dad.daemon.registry import Hooks, serves
+from dad.daemon.registry import Hooks, on_event, serves
 from dad.daemon.state import State, Transaction
 from dad.daemon.tables import AGENTS, ATTENTION, MESSAGES, RUNS, TASKS
 from dad.errors import DadError
@@ -110,16 +111,13 @@ def _hand_over(tx: Transaction, task: Task, worker: Agent, role: Role) -> None:
     changed = (edited.command, edited.kind) != (worker.command, worker.kind)
     gone = worker.status == "Exited" or (worker.status == "NoAgent" and bool(worker.kind))
     fresh = gone or (role.clear and (changed or not unused))
-    if earlier and role.clear:
-        launch.again(tx, edited)
-        fresh = False
+    interrupts = bool(earlier) and role.clear
     tx.put(TASKS, task)
-    line = briefing.task_pointer(task.file)
-    mailbox.post(
-        tx,
-        mailbox.line(line, id=task.id, kind="task", sender=task.sender, file=task.file, fresh=fresh),
-        worker.id,
-    )
+    line = mailbox.line(
+        briefing.task_pointer(task.file), id=task.id, kind="task", sender=task.sender, file=task.file,
+        fresh=fresh or interrupts, interrupts=interrupts,
+    )  # fmt: skip
+    mailbox.post(tx, line, worker.id)
     tx.log("delegate", task.sender, f"{task.id} to {task.role}: {task.title}")
 
 
@@ -216,12 +214,22 @@ def _final_report(tx: Transaction, agent: Agent, call: WorkDone) -> None:
         tx.put(ATTENTION, item)
 
 
-@AGENTS.reacts
-def _report_is_seen(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
+def _seen(tx: Transaction, agent: Agent) -> None:
     """Prompting an agent again, or closing it, shows that a person has seen its last report."""
-    if old and (not new or new.turns > old.turns):
-        if (id := f"done-{old.run if old.lead else old.id}") in tx[ATTENTION]:
-            tx.delete(ATTENTION, id)
+    if (id := f"done-{agent.run if agent.lead else agent.id}") in tx[ATTENTION]:
+        tx.delete(ATTENTION, id)
+
+
+@on_event
+def _prompted(tx: Transaction, agent: Agent, event: Event) -> None:
+    if event.kind == "prompt" and "[delivery d-" not in event.text:
+        _seen(tx, agent)
+
+
+@AGENTS.reacts
+def _closed(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
+    if old and not new:
+        _seen(tx, old)
 
 
 @serves(ListTasks)

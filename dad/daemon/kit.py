@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from dad import hook, paths
@@ -26,9 +27,26 @@ case "$1" in {passthrough}) exec "$real" "$@" ;; esac
 # An agent that another runs as a tool is not this pane's agent.
 [ -z "{inside}" ] || {{ unset DOT_AGENT_DECK_PANE_ID; exec "$real" "$@"; }}
 export DOT_AGENT_DECK_INSIDE=1
-rm {ticket} 2>/dev/null && exec "$real" {resume} {flags} "$@" {prompt}
-exec "$real" {flags} "$@"
+rm {ticket} 2>/dev/null || exec "$real" {flags} "$@"
+# A prompt in the user's own command has been given once, and a resumed conversation must not get it again.
+opening={opening} flag=
+[ -z "$opening" ] || for word; do
+  shift
+  if [ "$word" = "$opening" ]; then flag=; continue; fi
+  set -- "$@" ${{flag:+"$flag"}}; flag=
+  if [ -n "$word" ] && [ "$word" = {prompt_flag} ]; then flag=$word; else set -- "$@" "$word"; fi
+done
+exec "$real" {resume} {flags} "$@" {prompt}
 """
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a shim needs to know of one launch."""
+
+    pinned: str  # The agent's path, if its command gave one.
+    prompt: str
+    opening: str  # The first prompt of the conversation that is being resumed.
 
 
 def _script(path: str, text: str) -> None:
@@ -57,7 +75,7 @@ def ticket(agent_id: str) -> str:
     return paths.pane_dir(agent_id, "spool", "ticket")
 
 
-def equip(agent: Agent, env: Mapping[str, str], pinned: str, prompt: str) -> dict[str, str]:
+def equip(agent: Agent, env: Mapping[str, str], start: Start) -> dict[str, str]:
     """Write a pane's shims for every agent that it might start. Returns the variables that instrument them."""
     shims = paths.pane_dir(agent.id, "bin")
     shutil.rmtree(shims, ignore_errors=True)
@@ -70,36 +88,32 @@ def equip(agent: Agent, env: Mapping[str, str], pinned: str, prompt: str) -> dic
         own = adapter.kind == agent.kind
         found = adapter.instrument(Kit(paths.state("kit"), hook_command(adapter.kind), allowed), agent, env)
         variables |= found.env
-        real = pinned if os.path.basename(pinned) == adapter.program else ""
         # A shim for a program that is not installed would fool a launcher that looks for one.
-        if own or real or shutil.which(adapter.program, path=env["PATH"]):
-            resume = adapter.resume_args(agent) if own and agent.resume and adapter.resume_args else None
-            first = adapter.prompt_args(prompt) if prompt and adapter.prompt_args else ()
-            _script(
-                os.path.join(shims, adapter.program),
-                _shim(agent, adapter, real, found.args, resume or (), first),
-            )
+        if own or _pins(start, adapter) or shutil.which(adapter.program, path=env["PATH"]):
+            _script(os.path.join(shims, adapter.program), _shim(agent, adapter, found.args, start))
     Path(ticket(agent.id)).unlink(missing_ok=True)
     os.close(os.open(ticket(agent.id), os.O_CREAT | os.O_EXCL, 0o600))
     return variables
 
 
-def _shim(
-    agent: Agent,
-    adapter: Adapter,
-    pinned: str,
-    flags: Sequence[str],
-    resume: Sequence[str],
-    prompt: Sequence[str],
-) -> str:
+def _pins(start: Start, adapter: Adapter) -> bool:
+    return os.path.basename(start.pinned) == adapter.program
+
+
+def _shim(agent: Agent, adapter: Adapter, flags: Sequence[str], start: Start) -> str:
+    resumes = adapter.kind == agent.kind and agent.resume
+    resume = adapter.resume_args(agent) if resumes and adapter.resume_args else None
+    prompt = adapter.prompt_args(start.prompt) if adapter.prompt_args else ()
     return SHIM.format(
-        pinned=shlex.quote(pinned),
+        pinned=shlex.quote(start.pinned if _pins(start, adapter) else ""),
         here=shlex.quote(paths.pane_dir(agent.id, "bin")),
         program=shlex.quote(adapter.program),
         passthrough="|".join(map(shlex.quote, adapter.passthrough or ["--version"])),
         inside="".join(f"${{{name}}}" for name in ("DOT_AGENT_DECK_INSIDE", *adapter.markers)),
         ticket=shlex.quote(ticket(agent.id)),
-        resume=shlex.join(resume),
+        opening=shlex.quote(start.opening.replace("\0", "") if resume else ""),
+        prompt_flag=shlex.quote(prompt[-2] if len(prompt) > 1 else ""),
+        resume=shlex.join(resume or ()),
         flags=shlex.join(flags),
-        prompt=shlex.join(prompt),
+        prompt=shlex.join(prompt if start.prompt else ()),
     )

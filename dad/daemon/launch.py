@@ -15,8 +15,9 @@ from pydantic_core import to_json
 from dad import paths, processes
 from dad.agents.registry import adapters, by_kind, recognise
 from dad.core import mailbox, names
+from dad.core.events import Event
 from dad.core.records import Agent
-from dad.daemon import environment, events, kit
+from dad.daemon import environment, events, kit, registry
 from dad.daemon.deck import Deck
 from dad.daemon.mailbox import queue
 from dad.daemon.state import Transaction
@@ -26,6 +27,19 @@ from dad.tmux.control import TmuxGone
 from dad.tmux.deck import Pane, Process
 
 TOKEN = paths.PREFIX + "PANE_CAPABILITY"
+OF_A_PROCESS = (
+    "pid", "exit_code", "settled", "active_at", "tool", "detail", "request", "approvable", "background", "resets_at",
+    "tracking", "limits", "hooked",
+)  # fmt: skip
+OF_A_CONVERSATION = (
+    "session",
+    "transcript",
+    "turns",
+    "last_message",
+    "tokens",
+    "context_percent",
+    "cost_usd",
+)
 PLAIN_WORD = re.compile(r"\s*([\w./+~-]+)(?=\s|$)")
 
 
@@ -61,7 +75,7 @@ def create(
 ) -> Agent:
     """Add an agent, whose process starts once `tx` commits. Pass the other `Agent` fields by name."""
     taken = {agent.name for agent in tx[AGENTS].values()}
-    name = names.clean(name) or names.unused(names.clean(os.path.basename(dir)) or "agent", taken)
+    name = names.for_agent(name) or names.unused(names.for_agent(os.path.basename(dir)) or "agent", taken)
     kind = kind_of(command, fields.pop("kind", ""))
     agent = Agent(
         id=tx.next_id("agent"), name=name, dir=dir, command=command, kind=kind, created_at=tx.now, since=tx.now,
@@ -77,26 +91,20 @@ def again(tx: Transaction, agent: Agent, resume: bool = False) -> Agent:
     """Run an agent's command anew in its pane, with its conversation if asked and if it has one."""
     adapter = by_kind(agent.kind)
     resume = resume and bool(adapter and adapter.resume_args and adapter.resume_args(agent))
-    blank = Agent(id=agent.id, name="", dir="", command="")
-    cleared = [
-        "pid",
-        "exit_code",
-        "settled",
-        "active_at",
-        "tool",
-        "detail",
-        "request",
-        "approvable",
-        "background",
-    ]
-    cleared += ["resets_at", "tracking", "limits", "hooked"]
-    if not resume:
-        cleared += ["session", "transcript", "turns", "last_message", "tokens", "context_percent", "cost_usd"]
-    fields = {name: getattr(blank, name) for name in cleared}
     tx.log("restart", agent.id, "resuming its conversation" if resume else "with a fresh conversation")
-    status = "Starting" if agent.kind and agent.command else "NoAgent"
-    return tx.update(
-        AGENTS, agent.id, **fields, launch=agent.launch + 1, resume=resume, status=status, since=tx.now
+    return tx.put(
+        AGENTS, _unstarted(replace(tx[AGENTS][agent.id], launch=agent.launch + 1, resume=resume), tx.now)
+    )
+
+
+def _unstarted(agent: Agent, now: float) -> Agent:
+    """The agent without what its last process said or did."""
+    blank = Agent(id=agent.id, name="", dir="", command="")
+    cleared = {
+        name: getattr(blank, name) for name in OF_A_PROCESS + (() if agent.resume else OF_A_CONVERSATION)
+    }
+    return replace(
+        agent, **cleared, status="Starting" if agent.kind and agent.command else "NoAgent", since=now
     )
 
 
@@ -108,6 +116,12 @@ def is_owed(agent: Agent) -> bool:
 def _start_when_owed(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
     if new and is_owed(new) and (not old or old.launch != new.launch):
         tx.after(lambda: tx.deck.spawn(carry_out(tx.deck, new.id)))
+
+
+@registry.on_event
+def _note_opening(tx: Transaction, agent: Agent, event: Event) -> None:
+    if event.kind == "prompt" and agent.turns == 1:
+        tx.put_text(f"opening:{agent.id}", event.text)
 
 
 async def carry_out(deck: Deck, agent_id: str) -> None:
@@ -180,6 +194,8 @@ async def prepare(deck: Deck, agent_id: str) -> Process:
     events.drain(deck, agent_id)  # While the last launch's token is still good.
     with deck.change() as tx:
         agent = tx.update(AGENTS, agent_id, token_hash=events.digest(token))
+        if agent.launch > 1 and not agent.pid:  # The last process may have gone on talking until now.
+            agent = tx.put(AGENTS, _unstarted(agent, agent.since))
         adapter = by_kind(agent.kind)
         first = next(iter(queue(deck, agent.id)), None)
         takes_one = agent.command and (not adapter or adapter.prompt_args)
@@ -189,7 +205,8 @@ async def prepare(deck: Deck, agent_id: str) -> Process:
     search = os.pathsep.join(environment.search_path(env))
     env |= {**agent.variables, "PATH": search}
     command, pinned = _through_shim(agent)
-    env |= await asyncio.to_thread(kit.equip, agent, env, pinned, prompt)
+    opening = deck.database.text(f"opening:{agent.id}") if agent.resume else ""
+    env |= await asyncio.to_thread(kit.equip, agent, env, kit.Start(pinned, prompt, opening or ""))
     env |= {
         "PATH": os.pathsep.join([paths.pane_dir(agent.id, "bin"), paths.state("kit", "bin"), search]),
         paths.PREFIX + "PANE_ID": agent.id,

@@ -71,11 +71,14 @@ def post(tx: Transaction, draft: Draft, to: str = "") -> Message:
 
 
 def queue(state: State, agent_id: str) -> list[Message]:
-    """An agent's open messages in the order that they go: as accepted, except that a briefing comes first."""
+    """An agent's open messages in the order that they go: as accepted, but a superseding task or a briefing first."""
     waiting = (
         message for message in state[MESSAGES].values() if message.to == agent_id and message.state in OPEN
     )
-    return sorted(waiting, key=lambda message: (message.state != "sent", message.kind != "context"))
+    return sorted(
+        waiting,
+        key=lambda message: (not message.interrupts, message.state != "sent", message.kind != "context"),
+    )
 
 
 def withdraw(tx: Transaction, id: str, reason: str) -> None:
@@ -149,7 +152,7 @@ def _follow_agent(tx: Transaction, old: Agent | None, new: Agent | None) -> None
             state = {"report": "held", "prompt": "failed"}.get(message.kind, "cancelled")
             tx.update(MESSAGES, message.id, state=state, reason=mailbox.CLOSED, step="")
         elif message.state == "sent" and new.launch != old.launch:
-            tx.update(MESSAGES, message.id, state="queued", step="")
+            tx.put(MESSAGES, mailbox.requeued(message))
 
 
 @MESSAGES.reacts

@@ -61,6 +61,9 @@ async def reconcile(deck: Deck) -> None:
                     restore.bring_back(tx, agent)
                 elif agent.pid:
                     _compare(tx, agent, by_id.get(agent.tmux_pane))
+        for pane in panes:
+            if pane.naming in ("renamed", "stale") and (named := deck[AGENTS].get(pane.agent)):
+                await deck.tmux.rename(pane.id, named.name)
     for agent in deck[AGENTS].values():
         if launch.is_owed(agent):
             deck.spawn(launch.carry_out(deck, agent.id))
@@ -78,7 +81,7 @@ def _compare(tx: Transaction, agent: Agent, pane: Pane | None) -> None:
         tx.delete(AGENTS, agent.id)
         return
     agent = tx.update(AGENTS, agent.id, tmux_window=pane.window, pid=pane.pid)
-    if pane.renamed and (name := names.clean(pane.window_name)):
+    if pane.naming == "renamed" and (name := names.for_agent(pane.window_name)):
         tx.update(AGENTS, agent.id, name=name)
     if pane.exit_code is not None and agent.status != "Exited":
         _exited(tx, agent, pane.exit_code)
@@ -143,7 +146,9 @@ async def _adopt(deck: Deck, pane: Pane) -> Agent:
             agent = _recover(tx, json.loads(tagged))
         else:
             run = pane.run if pane.run in tx[RUNS] else ""
-            agent = launch.create(tx, dir=directory or "/", run=run, pid=pane.pid)
+            chosen = pane.naming != "shared" and pane.window_name not in ("dad", pane.program)
+            name = pane.window_name if chosen else ""
+            agent = launch.create(tx, dir=directory or "/", name=name, run=run, pid=pane.pid)
         where = {"tmux_pane": pane.id, "tmux_window": pane.window, "server": deck.tmux.identity}
         agent = tx.update(AGENTS, agent.id, pid=pane.pid, launched_at=tx.now, **where)
     await deck.tmux.tag(pane.id, launch.tags(deck, agent))

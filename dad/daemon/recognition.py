@@ -41,10 +41,10 @@ def is_unsettled(agent: Agent) -> bool:
 async def look(deck: Deck, agent_id: str) -> Sight | None:
     """See an agent as it is now, and bring its record up to date. None if it changed while we looked."""
     before = deck[AGENTS].get(agent_id)
+    if before and before.status == "Exited":
+        return Sight(before, Box("absent"))
     if not before or not before.pid:
         return None
-    if before.status == "Exited":
-        return Sight(before, Box("absent"))
     glance = await deck.tmux.glance(before.tmux_pane)
     running = None
     if before.status == "NoAgent" or processes.is_shell(glance.program):

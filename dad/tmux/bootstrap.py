@@ -15,7 +15,9 @@ from dad.tmux.version import require_tmux
 def start(socket: str, session: str, *command: str) -> None:
     require_tmux()
     server = libtmux.Server(socket_path=socket, config_file=os.devnull)
-    if complaint := server.cmd("new-session", "-d", "-s", session, "-c", "/", *command).stderr:
+    if complaint := server.cmd(
+        "new-session", "-d", "-s", session, "-c", "/", *command, ";", "set", "-p", "@dad_keeper", "1"
+    ).stderr:
         raise DadError(f"tmux could not start at {socket}: {' '.join(complaint)}")
 
 

@@ -22,11 +22,18 @@ HERE = Path(__file__).parent
 ALWAYS_INHERITED = {"HOME", "PATH", "XDG_STATE_HOME"} | {
     paths.PREFIX + name for name in ("HOME", "STATE_DIR", "ATTACH_SOCKET")
 }
-RENAMED = "#{&&:#{==:#{window_panes},1},#{!=:#{@dad_name},#{window_name}}}"
-PANE_FIELDS = (
-    "#{pane_id} #{window_id} #{pane_pid} #{pane_dead} #{pane_dead_status} #{pane_dead_signal} #{@dad_agent} "
-    "#{@dad_launch} " + RENAMED + " #{@dad_run} #{session_name} #{pane_current_command} #{window_name}"
-).replace(" ", "\t")
+# A window notes which agent it was named for, and its name as tmux spelt it. A change since is a person's.
+NAMING = (
+    "#{?#{==:#{window_panes},1},"
+    "#{?#{==:#{@dad_for},#{@dad_agent}},#{?#{==:#{@dad_name},#{window_name}},right,renamed},stale},shared}"
+)
+# The keeper, and sessions such as a sidebar's view, but never a tab, whatever a person calls it.
+INTERNAL = "#{?#{==:#S," + HOME_SESSION + "},#{@dad_keeper},#{?@dad_run,,#{?#{m:_*,#S},1,}}}"
+PANE_FIELDS = "\t".join([
+    "#{pane_id}", "#{window_id}", "#{pane_pid}", "#{pane_dead}", "#{pane_dead_status}", "#{pane_dead_signal}",
+    "#{@dad_agent}", "#{@dad_launch}", NAMING, "#{@dad_run}", INTERNAL, "#{session_name}", "#{pane_current_command}",
+    "#{window_name}",
+])  # fmt: skip
 GLANCED = (
     "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{@draft} #{pane_tty} #{pane_current_command} #{pane_title}"
 ).replace(" ", "\t")
@@ -44,16 +51,17 @@ class Pane:
     exit_code: int | None  # None also while tmux has not yet collected it.
     agent: str
     launch: int
-    renamed: bool  # It has a window to itself, which a person has renamed.
+    naming: str  # Its window's name is `right`, `renamed` by a person, `stale`, or `shared` with other panes.
     run: str
+    internal: bool
     session: str
     program: str
     window_name: str
 
     @classmethod
     def parse(cls, line: str) -> "Pane":
-        id, window, pid, dead, status, signal, agent, launch, renamed, run, session, program, name = (
-            line.split("\t", 12)
+        id, window, pid, dead, status, signal, agent, launch, naming, run, internal, *names = line.split(
+            "\t", 13
         )
         code = int(status) if status else -int(signal) if signal.isdigit() else -1 if signal else None
         return cls(
@@ -64,11 +72,10 @@ class Pane:
             code,
             agent,
             int(launch or 0),
-            renamed == "1",
+            naming,
             run,
-            session,
-            program,
-            name,
+            bool(internal),
+            *names,
         )
 
 
@@ -96,11 +103,6 @@ class Process:
 
 def _tagging(pane: str, tags: Mapping[str, str]) -> list[list[str]]:
     return [["set", "-p", "-t", pane, name, value] for name, value in tags.items()]
-
-
-def _keep_name(pane: str) -> list[str]:
-    """Note the window's name as tmux spells it, so that a later change is known to be a person's."""
-    return ["set", "-pF", "-t", pane, "@dad_name", "#{window_name}"]
 
 
 async def _start_server(socket: str) -> None:
@@ -173,7 +175,7 @@ class DeckServer:
         ]
         if not any(pane.session == HOME_SESSION for pane in panes):
             raise TmuxGone  # It is shutting down, and a missing pane does not mean a closed one.
-        return list({pane.id: pane for pane in panes if not pane.session.startswith("_")}.values())
+        return list({pane.id: pane for pane in panes if not pane.internal}.values())
 
     async def option(self, target: str, name: str) -> str:
         return "\n".join(await self.run(["display", "-p", "-t", target, f"#{{{name}}}"]))
@@ -186,7 +188,7 @@ class DeckServer:
         if session := next((id for id, tagged, _ in sessions if tagged == run), None):
             last = f"{session}:$"
             create = ["new-window", "-d", "-a", "-t", last, "-n", literal(name), *process.arguments()]
-            return await self._spawn(create, process, last)
+            return await self._named(await self._spawn(create, process, last), name)
         tab = re.sub(r"[.:\\$]", "-", tab).lstrip("_=") or "tab"
         if any(tab == taken for _, _, taken in sessions):
             tab = f"{tab}-{run}"
@@ -198,7 +200,11 @@ class DeckServer:
             ["set", "-p", "-t", f"={new}:", "@dad_agent", process.tags["@dad_agent"]],
             ["rename-session", "-t", f"={new}", "--", literal(tab)],
         )
-        return await self.restart(process, pane)
+        return await self._named(await self.restart(process, pane), name)
+
+    async def _named(self, pane: Pane, name: str) -> Pane:
+        await self.rename(pane.id, name)
+        return pane
 
     async def restart(self, process: Process, pane: str) -> Pane:
         # The old title would pass for a sign that the new agent is ready.
@@ -209,21 +215,29 @@ class DeckServer:
         [line] = await self.run(
             command,
             *_tagging(target, process.tags),
-            _keep_name(target),
             ["display", "-p", "-t", target, PANE_FIELDS],
         )
         return Pane.parse(line)
 
     async def tag(self, pane: str, tags: Mapping[str, str]) -> None:
-        await self.run(*_tagging(pane, tags), _keep_name(pane))
+        await self.run(*_tagging(pane, tags))
 
     async def rename(self, pane: str, name: str) -> None:
-        await self.run(["rename-window", "-t", pane, "--", literal(name)], _keep_name(pane))
+        await self.run(
+            ["rename-window", "-t", pane, "--", literal(name)],
+            ["set", "-wF", "-t", pane, "@dad_name", "#{window_name}"],
+            ["set", "-wF", "-t", pane, "@dad_for", "#{@dad_agent}"],
+        )
 
     async def keep(self, process: Process) -> None:
         """Run a process in dad's own session, unless it is what started this one."""
-        if await self.option(f"={HOME_SESSION}:", "pane_pid") != str(os.getppid()):
-            await self.run(["respawn-pane", "-k", "-t", f"={HOME_SESSION}:", *process.arguments()])
+        home = f"={HOME_SESSION}:"
+        found = await self.run(["list-panes", "-s", "-t", home, "-f", "#{@dad_keeper}", "-F", PANE_FIELDS])
+        if not found:
+            create = ["new-window", "-d", "-a", "-t", f"{home}$", *process.arguments()]
+            await self.run(create, ["set", "-p", "-t", f"{home}$", "@dad_keeper", "1"])
+        elif (keeper := Pane.parse(found[0])).pid != os.getppid():
+            await self.run(["respawn-pane", "-k", "-t", keeper.id, *process.arguments()])
 
     async def store_environment(self, key: str, env: Mapping[str, str] | None) -> None:
         """Keep a launch environment in the server's memory, where it outlives the daemon and touches no disk."""

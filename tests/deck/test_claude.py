@@ -141,3 +141,10 @@ def test_a_draft_and_a_trust_dialog_are_left_to_the_person(deck, team):
     deck.keys("api", "C-u")
     deck.wait("api")
     assert team.prompts == ["first", "second", "third"]
+
+
+def test_text_that_is_drawn_differently_or_opens_a_menu_still_arrives(deck, team):
+    deck.new("api", "claude")
+    for text in ("ok 👍🏽 then", "new \U0001fae8 emoji", "cafe\u0301 zero\u200bwidth", "be happy :smile"):
+        deck.run("send", "api", text, "--wait", "--timeout", "60")
+    assert len(team.prompts) == 4

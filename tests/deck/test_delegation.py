@@ -313,3 +313,30 @@ def test_a_task_may_be_a_mebibyte_and_no_more(deck):
                 deck, "--to", "reviewer", "--task-file", source, input="x" * 2**21, check=False
             ).stderr
         )
+
+
+def test_a_busy_workers_last_events_do_not_haunt_its_successor(deck):
+    deck.up()
+    for _ in range(6):
+        delegate(deck, "--supersede", "--to", "coder", "--task", "@@read x@@" * 3000)
+        deck.until(lambda: states(deck)[-1] == ("coder", "working"))
+
+
+def test_supersede_spares_a_draft(deck):
+    deck.up()
+    given(deck, "coder", "@@say Which one?@@")
+    deck.keys("coder", "my long answer")
+    deck.until(lambda: "my long answer" in deck.screen("coder"))
+    delegate(deck, "--supersede", "--to", "coder", "--task", "The second.")
+    deck.until(lambda: any("unsent" in each["reason"] for each in deck.table("messages")))
+    assert "my long answer" in deck.screen("coder")
+
+
+def test_the_outcome_stays_in_the_inbox_until_a_person_speaks(deck):
+    deck.up()
+    deck.run_as("orchestrator", "work-done", "--done", "--task", "The outcome")
+    deck.run_as("reviewer", "work-done", "--task", "late")
+    deck.wait("orchestrator")
+    assert deck.table("attention")
+    deck.run("send", "orchestrator", "Thanks", "--wait")
+    assert not deck.table("attention")

@@ -233,3 +233,29 @@ def test_a_hook_in_the_users_own_settings_counts_only_where_dads_are_silent(deck
         ("Idle", ""),
         ("Working", "Grep"),
     ]
+
+
+def test_a_name_is_never_another_agents_id(deck):
+    assert "bare number" in deck.run("new", "--name", "7", check=False).stderr
+    (deck.project / "7").mkdir()
+    assert deck.agent(deck.run("new", "--dir", "7").stdout.strip())["name"] == "agent-7"
+
+
+@pytest.mark.parametrize("move", ["swap-pane", "join-pane"])
+def test_a_pane_that_is_moved_keeps_its_name(deck, move):
+    alice, bob = (deck.agent(deck.new(name)) for name in ("alice", "bob"))
+    deck.tmux(move, "-s", bob["tmux_pane"], "-t", alice["tmux_pane"])
+    deck.run("close", "alice")
+    deck.until(lambda: deck.tmux("display", "-p", "-t", bob["tmux_pane"], "#W") == "bob")
+    assert deck.agent("bob")["id"] == bob["id"]
+
+
+def test_no_session_name_hides_an_agent_and_no_window_is_taken_for_the_keepers(deck):
+    deck.new("api")
+    deck.tmux("rename-session", "-t", "Dashboard", "_parked")
+    deck.tmux("new-window", "-t", "=_ctl:", "-n", "stray", "exec sleep 1000")
+    deck.until(lambda: len(deck.table("agents")) == 2)
+    before = [(agent["name"], agent["pid"]) for agent in deck.table("agents")]
+    deck.run("daemon", "restart")
+    assert [(agent["name"], agent["pid"]) for agent in deck.table("agents")] == before
+    assert [name for name, pid in before if processes.runs(psutil.Process(pid))] == ["api", "stray"]

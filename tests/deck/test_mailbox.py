@@ -211,3 +211,18 @@ def test_a_huge_hook_payload_is_trimmed_and_still_counts(deck):
     deck.run("send", deck.new("api"), "@@flood 12000000@@@@until go@@")
     deck.until(lambda: deck.agent("api")["tool_count"] == 2)
     assert deck.agent("api")["detail"] == "wait for go"
+
+
+@pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGKILL])
+def test_a_shell_with_background_jobs_is_still_a_shell(deck, number):
+    shell = deck.agent(deck.new("api", "bash --norc", ready=False))
+    deck.keys("api", "sleep 1000 & dad-scripted", "Enter")
+    deck.wait("api")
+    [agent] = (each for each in psutil.Process(shell["pid"]).children() if each.name() != "sleep")
+    agent.send_signal(number)
+    deck.until(
+        lambda: deck.tmux("display", "-p", "-t", shell["tmux_pane"], "#{pane_current_command}") == "bash"
+    )
+    deck.send("api", "touch typed")
+    held_because(deck, mailbox.SHELL)
+    assert "touch typed" not in deck.screen("api")

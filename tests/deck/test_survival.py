@@ -296,3 +296,23 @@ def test_the_time_out_report_is_sent_when_its_stored_deadline_has_passed(deck):
     assert "last active" in deck.prompt_with(
         "orchestrator", "A delegated worker has not responded with work-done"
     )
+
+
+def test_a_worker_that_has_no_pane_is_started_for_its_next_task(deck):
+    deck.up()
+    deck.power_off()
+    deck.project.rename(deck.root / "unmounted")
+    deck.run("ls", cwd=deck.root)
+    (deck.root / "unmounted").rename(deck.project)
+    deck.run("restart", "orchestrator", "--resume")
+    deck.wait("orchestrator")
+    delegate(deck, "@@report back again@@")
+    deck.prompt_with("orchestrator", "back again")
+
+
+def test_a_prompt_in_the_command_is_not_given_to_the_resumed_conversation(deck):
+    deck.wait(deck.new("api", """dad-scripted -- "$(echo delete the old branches)\""""))
+    deck.prompt_with("api", "delete")
+    reboot(deck)
+    deck.run("send", "api", "next", "--wait")
+    assert deck.prompts("api") == ["delete the old branches", "next"]
