@@ -3,8 +3,9 @@
 import os
 import signal
 import termios
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -25,18 +26,41 @@ def _foreground_group(pid: int) -> int | None:
     return None
 
 
-def foreground(pid: int) -> list[list[str]]:
-    """The command lines in a pane, other than shells and the jobs that they have put in the background."""
-    commands = []
+def descendants(pid: int) -> list[psutil.Process]:
+    """Parents first. Linux lists each process's children, which spares a scan of every process."""
+    found: list[psutil.Process] = []
     with suppress(*GONE):
-        root, group = psutil.Process(pid), _foreground_group(pid)
-        family = [root, *root.children(recursive=True)]
-        for process in family:
+        if not os.path.exists(f"/proc/{pid}/task/{pid}/children"):
+            return psutil.Process(pid).children(recursive=True)
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in map(int, listing.read_text().split()):
+                with suppress(*GONE):
+                    found += [psutil.Process(child), *descendants(child)]
+    return found
+
+
+def foreground(pid: int) -> dict[int, list[str]]:
+    """The programs that have a pane's keyboard, other than shells, with all that they have started."""
+    commands: dict[int, list[str]] = {}
+    with suppress(*GONE):
+        group = _foreground_group(pid)
+        for process in (psutil.Process(pid), *descendants(pid)):
             with suppress(*GONE):
                 argv = process.cmdline()
-                if argv and not is_shell(argv[0]) and group in (None, os.getpgid(process.pid)):
-                    commands.append(argv)
+                in_front = group in (None, os.getpgid(process.pid)) or process.ppid() in commands
+                if argv and not is_shell(argv[0]) and in_front:
+                    commands[process.pid] = argv
     return commands
+
+
+def newest_outermost(pids: Collection[int]) -> int:
+    """Of these processes, the last to start among those that none of the others started."""
+    with suppress(*GONE):
+        outer = [
+            each for each in map(psutil.Process, pids) if not any(up.pid in pids for up in each.parents())
+        ]
+        return max(outer, key=lambda each: (each.create_time(), each.pid)).pid if outer else 0
+    return 0
 
 
 def reads_keys(tty: str) -> bool:
@@ -58,18 +82,15 @@ def waits_for_line(pid: int) -> bool:
     return call == READ_CALLS.get(os.uname().machine) and descriptor == "0x0"
 
 
-def tree(pid: int, marked: Callable[[Mapping[str, str]], bool]) -> list[psutil.Process]:
-    """A pane's processes: the descendants and session of `pid`, and strays whose environment is `marked`.
+def tree(pids: Collection[int], marked: Callable[[Mapping[str, str]], bool]) -> list[psutil.Process]:
+    """The descendants and sessions of these processes, and strays whose environment is `marked`.
 
-    Pass 0 once the pane's process has ended, since its id may by then be a stranger's.
+    Leave out a process that has ended, since its id may by now be a stranger's.
     """
-    found: set[psutil.Process] = set()
-    if pid:
-        with suppress(*GONE):
-            found.update(psutil.Process(pid).children(recursive=True))
+    found = {process for pid in pids for process in descendants(pid)}
     for process in psutil.process_iter():
         with suppress(*GONE):
-            if (pid and os.getsid(process.pid) == pid) or marked(process.environ()):
+            if os.getsid(process.pid) in pids or marked(process.environ()):
                 found.add(process)
     return [process for process in found if process.pid != os.getpid()]
 

@@ -222,7 +222,14 @@ class Deck:
     def own_processes(self):
         """Everything that this deck started: each has its home in its environment."""
         home = self.env["DOT_AGENT_DECK_HOME"]
-        return processes.tree(0, lambda env: env.get("DOT_AGENT_DECK_HOME") == home)
+        return processes.tree((), lambda env: env.get("DOT_AGENT_DECK_HOME") == home)
+
+    def command_lines(self):
+        found = []
+        for process in self.own_processes():
+            with suppress(psutil.Error):
+                found.append(process.cmdline())
+        return found
 
     def power_off(self):
         """End it all at once, as a power cut does."""

@@ -7,7 +7,7 @@ pressed is known not to have arrived.
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -45,9 +45,11 @@ class Habits:
 
 @dataclass(frozen=True)
 class Move:
-    """`hold` looks again soon; `sleep` only once the agent's status has changed."""
+    """`hold` looks again soon, `watch` now and then, and `sleep` only once the agent's status has changed."""
 
-    action: Literal["hold", "sleep", "restart", "paste", "enter", "inject", "verify", "again", "fail"]
+    action: Literal[
+        "hold", "watch", "sleep", "restart", "paste", "enter", "inject", "verify", "again", "fail"
+    ]
     reason: str = ""
 
 
@@ -62,7 +64,8 @@ def can_be_typed(line: str, by_person: bool) -> bool:
         return False
     command = by_person and COMMAND.match(line)
     special = re.search(r"^[!#&/]|\\$|(^|\s)(@\S*|:\w+)$", line) and not command
-    return not special and not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", line)
+    mention = not by_person and re.search(r"(?<!\w)@\S", line)  # It would attach that file, unasked.
+    return not special and not mention and not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", line)
 
 
 def _squeezed(text: str) -> str:
@@ -80,6 +83,16 @@ def _shows(box: Box, message: Message, habits: Habits) -> bool:
     if (message.step == "pasted" or habits.untouched) and box.holds(message.text):
         return True  # Perhaps as a folded label, which otherwise could be a person's own paste.
     return shown == line or (len(shown) >= RECOGNISABLE and line.endswith(shown))
+
+
+def is_leftover(box: Box, recent: Iterable[Message]) -> bool:
+    """Whether the box holds only a line of dad's that is done with: cancelled, or put back by an interrupt."""
+    return any(
+        _squeezed(box.text) == _squeezed(each.text)
+        for each in recent
+        if each.attempts
+        and (each.state == "cancelled" or (each.state == "confirmed" and each.kind != "prompt"))
+    )
 
 
 def next_move(message: Message, agent: Agent, box: Box, habits: Habits, now: float) -> Move:

@@ -13,6 +13,7 @@ ROOM = LONGEST_LINE - len(" [delivery d-00000000]")
 def fence(label: str, text: str, width: int = 4000) -> str:
     """Another party's text on one line, marked as data. It cannot close its fence, or open another."""
     inside = re.sub(r"(?i)(UNTRUSTED)-|\[(delivery) ", r"\1\2_", shorten(text, width))
+    inside = re.sub(r"(?<!\w)@", "＠", inside)  # An agent attaches the file that follows an @.
     return f"[UNTRUSTED-{label}: {inside} :END-UNTRUSTED-{label}]"
 
 

@@ -51,6 +51,7 @@ class Agent:
     tmux_pane: str = ""
     tmux_window: str = ""
     pid: int = 0  # 0 until this launch has a process.
+    inner_pid: int = 0  # The agent itself, where the pane's process is a shell that may outlive it.
     exit_code: int | None = None  # Negative for a signal.
     settled: bool = False  # It exited by itself and not with the machine, so a restore leaves it be.
     hooked: bool = False  # dad's own hooks have spoken in this launch.
@@ -101,6 +102,7 @@ class Message:
     overdue: bool = False  # It has waited long enough to need a person.
     step: Literal["", "offered", "pasted", "entered", "injected"] = ""  # How far a `sent` message got.
     launch: int = 0  # The launch that it was sent to.
+    transcript_size: int = 0  # When it was sent: an earlier prompt with the same words is no receipt.
     attempts: int = 0
     accepted_at: float = 0
     sent_at: float = 0

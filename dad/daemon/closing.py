@@ -40,7 +40,7 @@ def _resume(deck: Deck) -> None:
         deck.spawn(_clear(deck, remains))
 
 
-async def stop_processes(deck: Deck, agent_id: str, token_hash: str) -> None:
+async def _stop_processes(deck: Deck, agent_id: str, token_hash: str) -> None:
     pane, doomed = None, []
     async with deck.pane_lock:
         with suppress(TmuxError):
@@ -55,7 +55,7 @@ async def stop_processes(deck: Deck, agent_id: str, token_hash: str) -> None:
 
 
 async def _clear(deck: Deck, remains: Remains) -> None:
-    await stop_processes(deck, remains.id, remains.token_hash)
+    await _stop_processes(deck, remains.id, remains.token_hash)
     await asyncio.to_thread(shutil.rmtree, paths.pane_dir(remains.id), ignore_errors=True)
     if remains.environment not in deck[RUNS]:
         with suppress(TmuxError):

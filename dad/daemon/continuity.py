@@ -54,7 +54,9 @@ def _carry_on(tx: Transaction, task: Task) -> None:
     for notice in task.notices:
         mailbox.withdraw(tx, notice, "the worker is back")
     tx.update(TASKS, task.id, told=[finding for finding in task.told if finding == "timeout"])
-    if task.state == "working" and not mailbox.queue(tx.state, task.worker):
+    if task.state == "working" and all(
+        each.file != task.file for each in mailbox.queue(tx.state, task.worker)
+    ):
         mailbox.post(tx, mailbox.line(briefing.resume_task(task), kind="task", file=task.file), task.worker)
 
 

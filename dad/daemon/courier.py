@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +11,7 @@ from dad.agents.registry import by_kind
 from dad.core import mailbox as rules
 from dad.core.mailbox import Habits, Move
 from dad.core.records import OPEN, WAITING, Agent, Message
-from dad.daemon import events, launch, mailbox, recognition, registry
+from dad.daemon import events, handoff, launch, mailbox, recognition, registry
 from dad.daemon.deck import Deck
 from dad.daemon.recognition import Sight
 from dad.daemon.state import Transaction
@@ -50,11 +51,16 @@ def _on_message(tx: Transaction, old: Message | None, new: Message | None) -> No
         tx.after(lambda: wake(tx.deck, new.to))
 
 
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
+
+
 class Courier:
     def __init__(self, deck: Deck, agent_id: str) -> None:
         self.deck, self.id = deck, agent_id
         self.woken = asyncio.Event()
         self.refused = ""  # A message that the agent's own route would not take.
+        self.mended = ""
         self.untouched = ""  # The message that was pasted last, until a person presses a key.
 
     def has_work(self) -> bool:
@@ -71,12 +77,18 @@ class Courier:
                 except DadError as error:
                     log.warning("mail for agent %s must wait: %s", self.id, error)
                     move, pause = Move("hold"), LATEST
-                if move.action in ("hold", "sleep"):
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(self.woken.wait(), pause if move.action == "hold" else None)
-                pause = SOONEST if self.woken.is_set() or move.action != "hold" else min(pause * 1.2, LATEST)
+                pause = await self.rest(move, pause)
         finally:
             del _couriers[self.id]
+
+    async def rest(self, move: Move, pause: float) -> float:
+        """Wait as long as the move asks, or until woken. Returns the next pause."""
+        if move.action not in ("hold", "watch", "sleep"):
+            return SOONEST
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.woken.wait(), None if move.action == "sleep" else pause)
+            return SOONEST
+        return min(pause * 1.2, LATEST) if move.action == "hold" else min(max(pause * 2, LATEST), 10 * LATEST)
 
     def habits(self, agent: Agent, message: Message) -> Habits:
         adapter, settings = by_kind(agent.kind), self.deck.settings
@@ -93,10 +105,10 @@ class Courier:
         agent = self.deck[AGENTS][self.id]
         if launch.is_owed(agent):
             return Move("sleep")
-        if not agent.kind and recognition.is_unsettled(agent):
-            await asyncio.sleep(0.05)  # Finding its processes costs far more than a glance.
         sight = await recognition.look(self.deck, self.id)
         waiting = mailbox.queue(self.deck, self.id)
+        if sight and not waiting and sight.agent.status == "NoAgent":
+            return Move("watch")
         if not sight or not waiting:
             return Move("hold")
         if sight.touched:
@@ -105,12 +117,35 @@ class Courier:
         move = rules.next_move(message, sight.agent, sight.box, habits, time.time())
         if not habits.receipts and message.step == "pasted" and message.launch == sight.agent.launch:
             return await self.enter_blind(message, sight)
-        if move.action in ("paste", "enter", "restart") and sight.touched and habits.receipts:
+        leftover = move.reason == rules.DRAFT and rules.is_leftover(
+            sight.box, self.deck.history(MESSAGES, self.id, 20)
+        )
+        if (leftover or move.action in ("paste", "enter", "restart")) and sight.touched and habits.receipts:
             await self.deck.tmux.clear_touched(sight.agent.tmux_pane)
             await asyncio.sleep(DRAW_SECONDS)
-        else:
-            await self.make(move, message, sight.agent, habits)
+            return move
+        if leftover:
+            self.hold(move.reason)
+            await self.deck.tmux.erase_unless_touched(sight.agent.tmux_pane)
+            await asyncio.sleep(DRAW_SECONDS)
+            return move
+        if move.action in ("paste", "inject", "restart") and await self.mend_file(message, sight.agent):
+            return move  # That took time, so look again.
+        await self.make(move, message, sight.agent, habits)
         return move
+
+    async def mend_file(self, message: Message, agent: Agent) -> bool:
+        """An agent may have cleaned the working tree while the message waited."""
+        if (
+            not message.file
+            or self.mended == message.id
+            or os.path.lexists(os.path.join(agent.dir, message.file))
+        ):
+            return False
+        self.mended = message.id
+        if text := self.deck.database.text(f"message:{message.id}"):
+            await asyncio.to_thread(handoff.write, agent.dir, message.file, text)
+        return True
 
     async def make(self, move: Move, message: Message, agent: Agent, habits: Habits) -> None:
         match move.action:
@@ -118,7 +153,15 @@ class Courier:
                 self.hold(move.reason)
             case "paste":
                 self.untouched = message.id
-                before, message = message, self.save(rules.sent(message, agent, "pasted", time.time()))
+                before, message = (
+                    message,
+                    self.save(
+                        replace(
+                            rules.sent(message, agent, "pasted", time.time()),
+                            transcript_size=_size(agent.transcript),
+                        )
+                    ),
+                )
                 if not await self.deck.tmux.paste_unless_touched(agent.tmux_pane, message.text):
                     self.undo(before)
             case "enter":
@@ -171,7 +214,13 @@ class Courier:
         if sight.agent.status == "Exited":
             await self.make(Move("again"), message, sight.agent, Habits(receipts=False))
         elif sight.touched or sight.box.state != "ready":
-            self.hold(rules.MIXED if sight.touched else sight.box.text)
+            self.hold(
+                rules.MIXED
+                if sight.touched
+                else rules.DIALOG
+                if sight.box.state == "dialog"
+                else sight.box.text
+            )
         elif time.time() >= message.sent_at + BLIND_ENTER_SECONDS:
             await self.enter(message, sight.agent, final=True)
         return Move("hold")
@@ -192,6 +241,8 @@ class Courier:
             if adapter and adapter.has_prompt
             else None
         )
+        if found and message.transcript_size and message.transcript_size == _size(agent.transcript):
+            found = False
         events.drain(self.deck, self.id)
         if self.deck[MESSAGES].get(message.id) != message or self.deck[AGENTS].get(self.id) != agent:
             return

@@ -73,7 +73,7 @@ async def delegate(deck: Deck, call: Delegate) -> Delegated:
     async with _in_turn(runs.led_by(deck, call.pane, "delegate").id):
         run, outcome = runs.led_by(deck, call.pane, "delegate"), Delegated()
         roles, timeout = await runs.current_roles(run)
-        files = {}
+        files, texts = {}, {}
         for name in dict.fromkeys(call.to):
             owed = owed_by(deck, run.members.get(name, ""))
             if why := _why_unreachable(deck, run, name, roles.get(name)):
@@ -82,7 +82,9 @@ async def delegate(deck: Deck, call: Delegate) -> Delegated:
                 outcome.busy[name] = owed[-1].id
             else:
                 id, role = outcome.sent.setdefault(name, mailbox.new_id()), roles[name]
-                text = briefing.task(id, name, role.prompt_template, call.task, runs.shell_of(role))
+                text = texts[name] = briefing.task(
+                    id, name, role.prompt_template, call.task, runs.shell_of(role)
+                )
                 unread = {task.file for task in deck[TASKS].values() if task.run == run.id and not role.clear}
                 files[name], _ = await _save(deck, run, f"worker-task-{name}", id, text, unread)
         with deck.change() as tx:
@@ -98,6 +100,7 @@ async def delegate(deck: Deck, call: Delegate) -> Delegated:
                 _hand_over(tx, task, worker, roles[name])
                 handoff.record(tx, files[name])
                 tx.put_text(f"task:{id}", call.task)
+                tx.put_text(f"message:{id}", texts[name])
                 tx.update(RUNS, run.id, done_at=0)
             return tx.answer(outcome)
 

@@ -6,8 +6,9 @@ import re
 import secrets
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
@@ -29,7 +30,7 @@ from dad.tmux.deck import Pane, Process
 TOKEN = paths.PREFIX + "PANE_CAPABILITY"
 OF_A_PROCESS = (
     "pid", "exit_code", "settled", "active_at", "tool", "detail", "request", "approvable", "background", "resets_at",
-    "tracking", "limits", "hooked",
+    "tracking", "limits", "hooked", "inner_pid",
 )  # fmt: skip
 OF_A_CONVERSATION = (
     "session",
@@ -158,16 +159,19 @@ async def _start(deck: Deck, agent: Agent) -> None:
     pane = await _pane_of(deck, agent)
     if pane and pane.launch == agent.launch:
         return _record(deck, agent, pane)
-    old = await asyncio.to_thread(tree_of, pane, agent.token_hash) if pane else []
+    # Only the descendants must be found before the pane's process ends; the full search can follow.
+    old = await asyncio.to_thread(processes.descendants, pane.pid) if pane and not pane.dead else []
     process = await prepare(deck, agent.id)
+    ending = partial(_end_launch, pane, agent.token_hash, old)
     if pane:
         pane = await deck.tmux.restart(process, pane.id)
-        deck.spawn(asyncio.to_thread(processes.end, old))
     else:
         run = deck[RUNS].get(agent.run)
         pane = await deck.tmux.start(
             process, agent.name, agent.run or "dashboard", run.name if run else "Dashboard"
         )
+    if agent.token_hash:
+        deck.spawn(asyncio.to_thread(ending))
     return _record(deck, agent, pane)
 
 
@@ -175,10 +179,17 @@ async def _pane_of(deck: Deck, agent: Agent) -> Pane | None:
     return next(iter(await deck.tmux.panes(agent.id)), None)
 
 
+def trees_of(pids: Collection[int], token_hashes: Collection[str]) -> list[Any]:
+    """Every process of some launches. Their tokens mark those that have left their pane's session."""
+    return processes.tree(pids, lambda env: TOKEN in env and events.digest(env[TOKEN]) in token_hashes)
+
+
 def tree_of(pane: Pane | None, token_hash: str) -> list[Any]:
-    """Every process of one launch. Its token marks those that have left the pane's session."""
-    pid = pane.pid if pane and not pane.dead else 0
-    return processes.tree(pid, lambda env: TOKEN in env and events.digest(env[TOKEN]) == token_hash)
+    return trees_of([pane.pid] if pane and not pane.dead else [], [token_hash])
+
+
+def _end_launch(pane: Pane | None, token_hash: str, known: list[Any]) -> None:
+    processes.end([*known, *tree_of(pane, token_hash)])
 
 
 def _record(deck: Deck, launched: Agent, pane: Pane) -> None:
@@ -214,13 +225,14 @@ async def prepare(deck: Deck, agent_id: str) -> Process:
         paths.PREFIX + "SPOOL": paths.pane_dir(agent.id, "spool"),
         TOKEN: token,
     }
-    argv = ["/bin/sh", "-c", _script(command, env)]
+    argv = ["/bin/sh", "-c", _script(command, env, agent)]
     return Process([*agent.wrapper, *argv], agent.dir, env, tags(deck, agent))
 
 
-def _script(command: str, env: Mapping[str, str]) -> str:
+def _script(command: str, env: Mapping[str, str], agent: Agent) -> str:
     if not command:
-        return f"exec {shlex.quote(env.get('SHELL') or '/bin/sh')}"
+        adapter = by_kind(agent.kind) if agent.resume else None  # One that was started by hand in this shell.
+        return f"{shlex.quote(adapter.program) + '; ' if adapter else ''}exec {shlex.quote(env.get('SHELL') or '/bin/sh')}"
     word = PLAIN_WORD.match(command)
     alone = word and not re.search(r"[;&|\n]", command) and shutil.which(word[1], path=env["PATH"])
     # tmux scrolls a dead pane by a line to show its status; the blank line goes, and not the first of the output.

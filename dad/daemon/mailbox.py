@@ -1,6 +1,7 @@
 """Accepting messages, and what becomes of them. `courier.py` does the typing."""
 
 import asyncio
+import re
 import secrets
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ from dad.daemon.tables import AGENTS, MESSAGES
 from dad.errors import DadError
 
 LONGEST_QUEUE = 1000
+MOVES_AWAY = re.compile(r"\b(cd|pushd)\s|\s(-C|--cd|--chdir)\b")  # Then a file needs its full path.
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,13 @@ def post(tx: Transaction, draft: Draft, to: str = "") -> Message:
         handoff.record(tx, draft.file)
     if draft.body:
         tx.put_text(f"message:{message.id}", draft.body)
-    if message.to not in tx[AGENTS]:
+    agent = tx[AGENTS].get(message.to)
+    if agent and MOVES_AWAY.search(agent.command):
+        here = f" {handoff.FOLDER}/"
+        message = replace(
+            message, text=message.text.replace(here, f" {agent.dir}/{here[1:]}", message.text.endswith("]"))
+        )
+    if not agent:
         message = replace(message, state="held", reason=mailbox.CLOSED)
     return tx.put(MESSAGES, message)
 

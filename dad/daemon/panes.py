@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -68,7 +69,9 @@ async def reconcile(deck: Deck) -> None:
         if launch.is_owed(agent):
             deck.spawn(launch.carry_out(deck, agent.id))
         elif agent.status != "Exited":
-            _watch(deck, agent.pid)
+            _watch(deck, agent.pid, deck.panes_changed.set)
+            if agent.inner_pid and agent.status != "NoAgent":
+                _watch_inner(deck, agent)
     if any(pane.dead and pane.exit_code is None for pane in panes):
         await deck.tmux.collect_exits()
         deck.panes_changed.set()
@@ -116,7 +119,17 @@ registry.deadlines(
 )
 
 
-def _watch(deck: Deck, pid: int) -> None:
+def _watch_inner(deck: Deck, agent: Agent) -> None:
+    _watch(deck, agent.inner_pid, lambda: deck.spawn(recognition.look(deck, agent.id)))
+
+
+@AGENTS.reacts
+def _on_inner(tx: Transaction, old: Agent | None, new: Agent | None) -> None:
+    if old and new and new.inner_pid not in (0, old.inner_pid):
+        tx.after(lambda: _watch_inner(tx.deck, new))
+
+
+def _watch(deck: Deck, pid: int, then: Callable[[], object]) -> None:
     """Learn of an exit at once. Without pidfd, tmux's subscription tells within a second."""
     if pid in _watched or not hasattr(os, "pidfd_open"):
         return
@@ -126,12 +139,12 @@ def _watch(deck: Deck, pid: int) -> None:
         loop.remove_reader(handle)
         os.close(handle)
         loop.call_later(0.02, _watched.discard, pid)
-        deck.panes_changed.set()
+        then()
 
     try:
         handle = os.pidfd_open(pid)
     except OSError:
-        loop.call_later(0.02, deck.panes_changed.set)
+        loop.call_later(0.02, then)
         return
     _watched.add(pid)
     loop.add_reader(handle, ended, handle)

@@ -2,13 +2,16 @@
 
 import asyncio
 import os
+import re
 import shlex
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from dad import processes
 from dad.agents.adapter import Adapter
-from dad.agents.registry import by_kind, recognise
+from dad.agents.registry import adapters, by_kind, recognise
+from dad.agents.screen import plain
 from dad.core import mailbox
 from dad.core.events import Box, Event
 from dad.core.records import Agent
@@ -16,10 +19,15 @@ from dad.daemon import kit, registry
 from dad.daemon.deck import Deck
 from dad.daemon.state import Transaction
 from dad.daemon.tables import AGENTS, MESSAGES
+from dad.errors import DadError
 from dad.tmux.deck import Glance
 
 LAUNCHER_SECONDS = 30  # How long an unknown command may take to turn into an agent.
 SILENCE_SECONDS = 30  # How long an agent may take to say that it has started, if its box is there.
+BLANK_SECONDS = (
+    5  # Until then, an unknown program that has drawn nothing may still be about to ask something.
+)
+QUESTION = re.compile(r"(?i)[\[(]y(es)?(/no?)?[\])]|pass(word|phrase)[^:]*:\s*$")
 BYPASSED = "Its launcher bypasses dad's shim: hand-off commands ask permission, and it cannot be resumed."
 SILENT = "It sends no events, so its status is not live. Check that its hooks are not turned off."
 
@@ -47,22 +55,17 @@ async def look(deck: Deck, agent_id: str) -> Sight | None:
         return None
     glance = await deck.tmux.glance(before.tmux_pane)
     running = None
-    if before.status == "NoAgent" or processes.is_shell(glance.program):
+    if before.status == "NoAgent" or before.inner_pid or processes.is_shell(glance.program):
         running = await asyncio.to_thread(processes.foreground, before.pid)
         glance = await deck.tmux.glance(before.tmux_pane)
     agent = deck[AGENTS].get(agent_id)
     if not agent or (agent.launch, agent.status, agent.since) != (before.launch, before.status, before.since):
         return None
+    if running is not None:
+        agent = _by_processes(agent, running)
     adapter = by_kind(agent.kind)
-    if agent.status == "NoAgent" and (found := _agent_among(running or [])):
-        if not agent.active_at or time.time() > agent.since + 1:  # Else it is on its way out.
-            adapter, agent = found, replace(agent, kind=found.kind, status="Starting", since=time.time())
-    elif running == [] and agent.status not in ("Starting", "NoAgent"):
-        agent = replace(
-            agent, status="NoAgent", since=time.time(), tool="", detail="", request="", tracking={}
-        )
-    box = adapter.read_box(glance.screen) if adapter else _unknown_box(agent, glance, running or [])
-    if running == []:
+    box = adapter.read_box(glance.screen) if adapter else _unknown_box(agent, glance)
+    if running == {}:
         box = Box("absent", mailbox.SHELL)
     moved = _by_screen(agent, adapter, box) if adapter else agent
     arrived = box.state == "ready" and (
@@ -74,16 +77,56 @@ async def look(deck: Deck, agent_id: str) -> Sight | None:
     return Sight(moved, box, glance.touched)
 
 
-def _agent_among(commands: list[list[str]]) -> Adapter | None:
+def _by_processes(agent: Agent, running: dict[int, list[str]]) -> Agent:
     # An agent that is a script has its interpreter's name first.
-    return next(filter(None, (recognise(shlex.quote(word)) for argv in commands for word in argv[:2])), None)
+    named = ((pid, recognise(shlex.quote(word))) for pid, argv in running.items() for word in argv[:2])
+    pid, adapter = next(((pid, adapter) for pid, adapter in named if adapter), (0, None))
+    now = time.time()
+    if agent.status == "NoAgent":
+        leaving = agent.active_at and now < agent.since + 1
+        return (
+            replace(agent, kind=adapter.kind, status="Starting", since=now)
+            if adapter and not leaving
+            else agent
+        )
+    if agent.status != "Starting" and not adapter and (not running or agent.inner_pid not in (0, *running)):
+        return replace(
+            agent, status="NoAgent", since=now, tool="", detail="", request="", tracking={}, inner_pid=0
+        )
+    if agent.inner_pid not in running and (pid or agent.active_at):
+        return replace(agent, inner_pid=pid or processes.newest_outermost(running))
+    return agent
 
 
-def _unknown_box(agent: Agent, glance: Glance, running: list[list[str]]) -> Box:
+def _unknown_box(agent: Agent, glance: Glance) -> Box:
     """A program that dad does not know has no box to read, so the keys typed in its pane stand for one."""
-    if processes.reads_keys(glance.tty) or not is_unsettled(agent) or processes.waits_for_line(agent.pid):
+    rows = plain(glance.screen)
+    asked = "".join(rows[glance.screen.cursor[1] :][:1])
+    if QUESTION.search(asked) or any(
+        each.read_box(glance.screen).state == "dialog" for each in adapters().values()
+    ):
+        return Box("dialog", asked)
+    drawn = any(rows) or time.time() > agent.launched_at + BLANK_SECONDS
+    if (drawn and processes.reads_keys(glance.tty)) or processes.waits_for_line(agent.pid):
         return Box("ready", "…" if glance.touched else "")
-    return Box("absent", mailbox.STARTING)
+    return Box("absent", "the program is not reading its terminal")
+
+
+@registry.on_event
+def _on_start(tx: Transaction, agent: Agent, event: Event) -> None:
+    if event.kind == "started" and not agent.wrapper:
+        tx.after(lambda: tx.deck.spawn(_locate(tx.deck, agent)))
+
+
+async def _locate(deck: Deck, agent: Agent) -> None:
+    """Find the process of an agent that has just spoken and, if it was started by hand, its directory."""
+    with suppress(DadError):
+        if not agent.command and (directory := await deck.tmux.option(agent.tmux_pane, "pane_current_path")):
+            with deck.change() as tx:
+                tx.update(AGENTS, agent.id, dir=directory)
+        for _ in range(10):  # A look is void if an event comes during it.
+            if await look(deck, agent.id):
+                return
 
 
 def _by_screen(agent: Agent, adapter: Adapter, box: Box) -> Agent:

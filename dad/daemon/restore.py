@@ -25,7 +25,7 @@ def bring_back(tx: Transaction, agent: Agent) -> None:
         gone = {"detail": f"{agent.dir} no longer exists", "exit_code": None, "settled": True}
         tx.update(AGENTS, agent.id, status="Exited", since=tx.now, **gone)
     elif not agent.settled:
-        _announce(tx, launch.again(tx, agent, resume=True))
+        _announce(tx, launch.again(tx, agent, resume=bool(agent.command) or agent.status != "NoAgent"))
 
 
 def start_over(tx: Transaction, agent: Agent) -> None:

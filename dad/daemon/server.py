@@ -127,6 +127,8 @@ class Connection:
         if self.deck.ending.done():
             self.writer.close()  # The client tries again, and finds the next daemon.
             raise asyncio.CancelledError
+        if self.deck.stopping:
+            raise DadError("the daemon is being stopped", "stopped")
         if isinstance(call, Subscribe):
             return self.subscribe(call)
         if isinstance(call, PaneMethod):

@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+from contextlib import suppress
 
-from dad import __version__, wire
+from dad import __version__, processes, wire
 from dad.api.deck import (
     DeckStatus,
     Entry,
@@ -16,12 +17,13 @@ from dad.api.deck import (
     SetStageSize,
     Stop,
 )  # fmt: skip
-from dad.daemon import agents, closing
+from dad.daemon import agents, launch
 from dad.daemon.deck import Deck
 from dad.daemon.registry import serves
 from dad.daemon.state import VALUES, Value
 from dad.daemon.tables import AGENTS
 from dad.errors import DadError
+from dad.tmux.control import TmuxError
 
 
 @serves(Ping)
@@ -49,10 +51,15 @@ async def shut_down(deck: Deck) -> None:
     deck.interrupt(
         DadError("the daemon has been stopped", "stopped")
     )  # Else a waiting client would start another.
-    await asyncio.gather(
-        *(closing.stop_processes(deck, each.id, each.token_hash) for each in deck[AGENTS].values())
-    )
-    await deck.tmux.kill()
+    async with deck.pane_lock:
+        pids = []
+        with suppress(TmuxError):
+            pids = [pane.pid for pane in await deck.tmux.panes() if not pane.dead]
+        doomed = await asyncio.to_thread(
+            launch.trees_of, pids, {each.token_hash for each in deck[AGENTS].values()}
+        )
+        await deck.tmux.kill()  # In one step: a pane missing from a live server would count as closed.
+    await asyncio.to_thread(processes.end, doomed)
     deck.end()
 
 

@@ -31,7 +31,7 @@ import unicodedata
 from queue import SimpleQueue
 
 STEP = re.compile(r"@@(\w+) ?(.*?)@@", re.S)
-POINTER = re.compile(r"(\.dot-agent-deck/(?:r\d+/)?(?:worker-task|message)-.+?\.md)")
+POINTER = re.compile(r"((?:/\S*/)?\.dot-agent-deck/(?:r\d+/)?(?:worker-task|message)-.+?\.md)")
 KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|\x1b\[(?!200~)[0-9;<]*[A-Za-z~]|\x1b(?!\[)|[^\x1b]", re.S)
 BOLD, DIM, GREEN, BLUE, RED, PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[32m", "\x1b[34m", "\x1b[31m", "\x1b[0m"
 

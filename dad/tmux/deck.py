@@ -105,6 +105,12 @@ def _tagging(pane: str, tags: Mapping[str, str]) -> list[list[str]]:
     return [["set", "-p", "-t", pane, name, value] for name, value in tags.items()]
 
 
+def _sending(pane: str, *keys: str) -> list[list[str]]:
+    """Keys for this pane alone, even where a person has synchronized its window."""
+    alone = ["set", "-p", "-t", pane, "synchronize-panes", "off"]
+    return [alone, ["send", "-t", pane, *keys], ["set", "-pu", "-t", pane, "synchronize-panes"]]
+
+
 async def _start_server(socket: str) -> None:
     command = [*paths.module_command("dad.tmux.bootstrap"), socket, HOME_SESSION, *PLACEHOLDER]
     ran = await asyncio.to_thread(subprocess.run, command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
@@ -266,7 +272,7 @@ class DeckServer:
         return "\n".join(kept[-lines:] if lines else kept)
 
     async def press(self, pane: str, *keys: str) -> None:
-        await self.run(["copy-mode", "-q", "-t", pane], ["send", "-t", pane, *keys])
+        await self.run(["copy-mode", "-q", "-t", pane], *_sending(pane, *keys))
 
     async def paste_unless_touched(self, pane: str, text: str) -> bool:
         buffer = f"dad{pane}"
@@ -274,7 +280,10 @@ class DeckServer:
         return await self._unless_touched(pane, ["set-buffer", "-b", buffer, "--", text], paste)
 
     async def enter_unless_touched(self, pane: str) -> bool:
-        return await self._unless_touched(pane, ["send", "-t", pane, "Enter"])
+        return await self._unless_touched(pane, *_sending(pane, "Enter"))
+
+    async def erase_unless_touched(self, pane: str) -> bool:
+        return await self._unless_touched(pane, *_sending(pane, *["C-u"] * 40))  # Each may erase only a row.
 
     async def _unless_touched(self, pane: str, *commands: list[str]) -> bool:
         """tmux makes the test and the write in one step, so no key can come between them."""

@@ -15,10 +15,6 @@ from dad.errors import DadError
 from tests.harness import DAD, Deck, until
 
 
-def daemons(deck):
-    return [each for each in deck.own_processes() if processes.runs(each) and "serve" in each.cmdline()]
-
-
 def exchange(path, data):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(path)
@@ -41,7 +37,7 @@ def test_racing_starts_give_one_daemon_and_lose_no_agent(deck):
     with ThreadPoolExecutor(6) as pool:
         ids = list(pool.map(lambda n: deck.new(f"a{n}", ready=False), range(6)))
     assert sorted(ids) == list("123456")
-    assert len(daemons(deck)) == 1
+    assert sum("serve" in each for each in deck.command_lines()) == 1
     assert deck.log().count("is starting") == 1
 
 
@@ -63,7 +59,7 @@ def test_status_has_the_documented_shape(deck):
     ]
     status = deck.json("daemon", "status")
     coder = status["agents"][1]
-    assert (status["schema_version"], status["daemon_pid"]) == (2, daemons(deck)[0].pid)
+    assert (status["schema_version"], status["daemon_pid"]) == (2, deck.daemon_pid())
     assert (coder["status"], coder["active_tool"]) == ("Working", {"name": "Bash"})
     assert deck.tmux("display", "-p", "-t", coder["tmux_pane"], "#{pane_pid}") == str(coder["pid"])
     assert deck.run("daemon", "endpoint").stdout.strip() == deck.socket

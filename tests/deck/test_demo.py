@@ -16,5 +16,7 @@ def test_the_demo_team_finds_and_mends_a_bug_and_leaves_nothing_behind(deck):
     assert "Blocking: slugify('Sale!') gives 'sale-'" in said and "Approved" in said
     assert not list(scratch.iterdir()) and not deck.state.exists()
     until(
-        lambda: not any(map(processes.runs, processes.tree(0, lambda env: env.get("TMPDIR") == str(scratch))))
+        lambda: (
+            not any(map(processes.runs, processes.tree((), lambda env: env.get("TMPDIR") == str(scratch))))
+        )
     )

@@ -76,11 +76,7 @@ def test_an_environment_outlives_the_daemon_but_is_on_no_disk_or_command_line(de
         for file in deck.root.rglob("*")
         if file.is_file() and file.name != "python" and b"hush-hush" in file.read_bytes()
     ]
-    assert not [
-        each
-        for each in deck.own_processes()
-        if processes.runs(each) and "hush-hush" in " ".join(each.cmdline())
-    ]
+    assert "hush-hush" not in str(deck.command_lines())
 
 
 def test_the_login_shells_path_is_a_fallback_that_delays_nobody_else(deck):

@@ -1,4 +1,5 @@
 import signal
+import sys
 
 import psutil
 import pytest
@@ -226,3 +227,68 @@ def test_a_shell_with_background_jobs_is_still_a_shell(deck, number):
     deck.send("api", "touch typed")
     held_because(deck, mailbox.SHELL)
     assert "touch typed" not in deck.screen("api")
+
+
+def test_a_waiting_messages_file_is_written_again_if_the_agent_removes_it(deck):
+    deck.wait(deck.new("api", prompt="@@until go@@@@bash rm -r .dot-agent-deck@@"), until="Working")
+    deck.send("api", "two\nlines @@say got it@@")
+    (deck.project / "go").touch()
+    assert deck.wait("api")[0]["last_message"] == "got it"
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_an_agent_in_another_directory_still_finds_its_file(deck, by_hand):
+    (deck.project / "sub").mkdir()
+    deck.new("api", "" if by_hand else "cd sub && dad-scripted", ready=False)
+    if by_hand:
+        deck.keys("api", "cd sub && dad-scripted", "Enter")
+        deck.until(lambda: deck.agent("api")["dir"].endswith("sub"))
+    deck.run("send", "api", "two\nlines @@say got it@@", "--wait")
+    assert deck.agent("api")["last_message"] == "got it"
+
+
+def test_enter_does_not_reach_a_synchronized_pane(deck):
+    pane = deck.agent(deck.new("api"))["tmux_pane"]
+    [asking] = deck.wait(deck.new("asking", prompt="@@ask true@@"), until="WaitingForInput")
+    deck.tmux(
+        "join-pane",
+        "-s",
+        asking["tmux_pane"],
+        "-t",
+        pane,
+        ";",
+        "set",
+        "-w",
+        "-t",
+        pane,
+        "synchronize-panes",
+        "on",
+    )
+    deck.run("send", "api", "hello", "--wait")
+    assert not deck.transcript("asking", "answer")
+
+
+@pytest.mark.parametrize(
+    "body", ["input('Trust this directory? [Y/n] ')", "pty.spawn(['dad-scripted', '--trust'])"]
+)
+def test_a_launchers_question_is_not_answered(deck, body):
+    (deck.bin / "launcher").write_text(f"#!{sys.executable}\nimport pty\n{body}\n")
+    (deck.bin / "launcher").chmod(0o755)
+    deck.new("api", "launcher", prompt="hello")
+    held_because(deck, mailbox.DIALOG)
+    assert "hello" not in deck.screen("api")
+
+
+def test_an_earlier_copy_is_no_receipt(deck):
+    deck.env["DOT_AGENT_DECK_DELEGATE_RETRY_SCHEDULE_MS"] = "1500"
+    deck.wait(deck.new("api", "dad-scripted --swallow prompt", prompt="continue"))
+    deck.run("send", "api", "continue", "--wait")
+    assert deck.prompts("api") == ["continue"] * 2
+
+
+def test_dads_own_cancelled_line_is_not_a_draft(deck):
+    message = deck.send(deck.new("api", "dad-scripted --swallow " + ",".join(["enter"] * 30)), "withdrawn")
+    deck.until(lambda: "withdrawn" in deck.screen("api"))
+    deck.call("message.cancel", id=message["id"])
+    deck.send("api", "second")
+    deck.until(lambda: "❯\xa0second" in deck.screen("api"))

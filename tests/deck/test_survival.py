@@ -10,6 +10,7 @@ import sys
 import psutil
 import pytest
 
+from dad import processes
 from dad.local.keeper import pause_after
 from tests.harness import TEAM, until
 
@@ -97,12 +98,7 @@ def test_hand_offs_made_while_it_is_away_succeed_once(deck):
     deck.wait("coder", "orchestrator", until="Working")
     with Away(deck):
         (deck.project / "go").touch()
-        until(
-            lambda: (
-                sum(bool({"work-done", "delegate"} & set(each.cmdline())) for each in deck.own_processes())
-                >= 2
-            )
-        )
+        until(lambda: sum(bool({"work-done", "delegate"} & set(each)) for each in deck.command_lines()) >= 2)
     deck.prompt_with("orchestrator", "REPORT: looked")
     deck.prompt_with("orchestrator", "REPORT: finished")
     assert [task["state"] for task in deck.call("task.list")] == ["done", "done"]
@@ -316,3 +312,29 @@ def test_a_prompt_in_the_command_is_not_given_to_the_resumed_conversation(deck):
     reboot(deck)
     deck.run("send", "api", "next", "--wait")
     assert deck.prompts("api") == ["delete the old branches", "next"]
+
+
+def test_an_agent_started_by_hand_comes_back_with_its_conversation(deck):
+    deck.keys(deck.new("shell", "", ready=False), "dad-scripted", "Enter")
+    deck.wait("shell")
+    deck.run("send", "shell", "hello", "--wait")
+    session = deck.agent("shell")["session"]
+    reboot(deck)
+    assert deck.wait("shell")[0]["session"] == session
+
+
+def test_what_survives_a_killed_tmux_server_is_ended(deck):
+    deck.wait(deck.new("api", prompt="@@bash nohup sleep 1000 >/dev/null 2>&1 & echo $! >stray@@"))
+    stray = psutil.Process(int((deck.project / "stray").read_text()))
+    kill_tmux(deck)
+    until(lambda: not processes.runs(stray))
+
+
+def test_a_worker_with_other_mail_is_still_told_to_finish_its_task(deck):
+    deck.up()
+    delegate(deck, "@@until go@@@@report finished@@", "reviewer")
+    deck.wait("reviewer", until="Working")
+    deck.send("reviewer", "by the way")
+    reboot(deck)
+    (deck.project / "go").touch()
+    deck.prompt_with("orchestrator", "REPORT: finished")

@@ -148,3 +148,20 @@ def test_an_orchestrator_that_stops_with_work_open_needs_a_person(deck, step):
     deck.send("orchestrator", f"@@{step}@@")
     [item] = deck.until(lambda: deck.table("attention"))
     assert item["agent"] == "1"
+
+
+@pytest.mark.parametrize(
+    "command", ["dad-scripted; exec sh", "dad-scripted; sleep 1000", "sleep 1000 & dad-scripted; wait"]
+)
+def test_a_crash_under_a_launcher_that_lingers_is_reported(deck, command):
+    deck.up(with_coder(command))
+    deck.until(lambda: deck.agent("coder")["inner_pid"])
+    delegate(deck, "@@exit 1@@")
+    deck.prompt_with("orchestrator", "exited without work-done")
+
+
+def test_a_workers_words_attach_no_file(deck):
+    deck.up()
+    delegate(deck, "@@say see @secret.env or mail a@example.invalid@@")
+    report = deck.prompt_with("orchestrator", "secret.env")
+    assert " @secret" not in report and "a@example" in report

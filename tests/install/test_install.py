@@ -76,7 +76,7 @@ class Stranger(Deck):
         return "\n".join([self.run("events").stdout, *screens, self.log()])
 
     def own_processes(self):
-        return processes.tree(0, lambda env: env.get("HOME") == str(self.home))
+        return processes.tree((), lambda env: env.get("HOME") == str(self.home))
 
     def close(self):
         self.power_off()

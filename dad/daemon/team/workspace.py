@@ -57,7 +57,7 @@ async def look(deck: Deck, run: TeamRun) -> Tree:
 
 def _survivors(run: TeamRun, worktree: str) -> list[int]:
     """With no sandbox a process can shed its mark. A person's own shell in the worktree has a terminal."""
-    found = set(processes.tree(0, lambda env: env.get(MARK) == run.mark))
+    found = set(processes.tree((), lambda env: env.get(MARK) == run.mark))
     for process in psutil.process_iter() if worktree and not run.sandbox else ():
         with suppress(*processes.GONE):
             if within(process.cwd(), worktree) and not process.terminal() and not _is_ours(process):
