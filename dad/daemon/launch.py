@@ -232,7 +232,8 @@ async def prepare(deck: Deck, agent_id: str) -> Process:
 def _script(command: str, env: Mapping[str, str], agent: Agent) -> str:
     if not command:
         adapter = by_kind(agent.kind) if agent.resume else None  # One that was started by hand in this shell.
-        return f"{shlex.quote(adapter.program) + '; ' if adapter else ''}exec {shlex.quote(env.get('SHELL') or '/bin/sh')}"
+        shell = f"exec {shlex.quote(env.get('SHELL') or '/bin/sh')}"
+        return f"{shlex.quote(adapter.program)}; {shell}" if adapter else shell
     word = PLAIN_WORD.match(command)
     alone = word and not re.search(r"[;&|\n]", command) and shutil.which(word[1], path=env["PATH"])
     # tmux scrolls a dead pane by a line to show its status; the blank line goes, and not the first of the output.

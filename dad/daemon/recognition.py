@@ -107,7 +107,7 @@ def _unknown_box(agent: Agent, glance: Glance) -> Box:
     ):
         return Box("dialog", asked)
     drawn = any(rows) or time.time() > agent.launched_at + BLANK_SECONDS
-    if (drawn and processes.reads_keys(glance.tty)) or processes.waits_for_line(agent.pid):
+    if drawn if processes.reads_keys(glance.tty) else processes.waits_for_line(agent.pid):
         return Box("ready", "…" if glance.touched else "")
     return Box("absent", "the program is not reading its terminal")
 

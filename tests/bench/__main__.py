@@ -1,11 +1,13 @@
-"""Run every benchmark in this folder, or those named. Exits 1 if any of them does."""
+"""Run the named benchmarks, or all but `peer` and `soak`. Exits 1 if any of them does."""
 
 import subprocess
 import sys
 from pathlib import Path
 
 names = sys.argv[1:] or sorted(
-    file.stem for file in Path(__file__).parent.glob("[a-z]*.py") if file.stem != "measure"
+    file.stem
+    for file in Path(__file__).parent.glob("[a-z]*.py")
+    if file.stem not in ("measure", "peer", "soak")
 )
 failed = []
 for name in names:
