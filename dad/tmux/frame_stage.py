@@ -104,12 +104,12 @@ class Stage:
             await self._arrange(layout)
         commands = self._labels(scene) + self._locks(scene)
         focus = self.panes[scene.current] if scene.typing and scene.current is not None else SIDEBAR
-        if focus != self._focus and not self._overtaken:
+        if refocus := focus != self._focus and not self._overtaken:  # This also ends any zoom.
             commands.append(["select-pane", "-t", focus])
             self._focus = focus
         if focus != SIDEBAR:
             commands += [["send", "-t", focus, *keys] for keys in scene.typed_ahead]
-        if moved or not before or scene.covered != before.covered:
+        if moved or refocus or not before or scene.covered != before.covered:
             wrong = f"#{{!=:#{{window_zoomed_flag}},{scene.covered:d}}}"
             commands.append(["if", "-F", "-t", SIDEBAR, wrong, f"resize-pane -Z -t '{SIDEBAR}'"])
         if commands:

@@ -49,7 +49,7 @@ class Sidebar(App[None], inherit_bindings=False):
     Toast { width: 60; max-width: 100%; padding: 0 1; margin: 1 0 0 0; color: $foreground; }
     ToastRack { overflow-y: hidden; }
     """
-    ENABLE_COMMAND_PALETTE = False
+    ENABLE_COMMAND_PALETTE = ALLOW_SELECT = False
 
     def __init__(self, frame: str, colours: Colours, environment: dict[str, str]) -> None:
         super().__init__(ansi_color=True)
@@ -108,6 +108,7 @@ class Sidebar(App[None], inherit_bindings=False):
         self.changed()
 
     def changed(self) -> None:
+        self.view.typing &= len(self.screen_stack) <= 1  # A click on a pane can cross with a dialog opening.
         self.board.hold(self.view.typing)
         self._staged.clear()
         self._restage.set()
@@ -126,7 +127,6 @@ class Sidebar(App[None], inherit_bindings=False):
             self.changed()
 
         self.commands.end_prompt()
-        self.view.typing = False
         self.keyboard.awaited.append(self.push_screen(dialog, answered))
         self._change_screen()
 

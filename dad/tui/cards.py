@@ -39,7 +39,6 @@ FIRST_STEPS = (
 
 class Cards(Widget):
     DEFAULT_CSS = "Cards { height: 1fr; }"
-    ALLOW_SELECT = False
     if TYPE_CHECKING:
         app = getters.app(Sidebar)
 

@@ -106,7 +106,6 @@ class HintButton(Static):
     HintButton { width: auto; padding: 0 1; color: $muted; }
     HintButton:hover { background: $panel; }
     """
-    ALLOW_SELECT = False
 
     def __init__(self, hint: Hint) -> None:
         key, label, self.action = hint
@@ -120,6 +119,10 @@ class Menu(OptionList):
     """A list that also moves with j and k."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("j", "cursor_down"), Binding("k", "cursor_up")]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Textual cannot page a list that has no room or no options."""
+        return not action.startswith("page_") or bool(self.size and self.option_count)
 
     def fill(self, prompts: Iterable[Text], highlighted: int = 0) -> None:
         self.set_options(map(Content.from_rich_text, prompts))

@@ -24,7 +24,6 @@ FIELD_WIDTH = 59
 
 class Modes(Static, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("right,l", "step(1)"), Binding("left,h", "step(-1)")]
-    ALLOW_SELECT = False
 
     class Changed(Message):
         pass
