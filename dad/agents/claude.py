@@ -115,14 +115,15 @@ def instrument(kit: Kit, agent: Agent, env: Mapping[str, str]) -> Instrumentatio
 def read_box(shown: Screen) -> Box:
     rows = screen.plain(shown)
     top, bottom = screen.last_frame(RULE, RULE, rows)
-    if top is None or not re.match(r"[❯>!](\xa0| |$)", rows[top + 1]):
+    scrolled = top is not None and bool(re.match(r"─+ ↑ \d+ more", rows[top]))
+    if top is None or not (scrolled or re.match(r"[❯>!](\xa0| |$)", rows[top + 1])):
         dialog = rows[screen.last_match(r"^[─▔]{3,}", rows) or 0 :]
         is_open = screen.last_match(DIALOG, dialog) is not None
         return Box("dialog", screen.question(dialog)) if is_open else Box("absent")
     if screen.last_match(DIALOG_ABOVE_DRAFT, rows[max(top - 4, 0) : top]) is not None:
         dialog = rows[screen.last_match(RULE, rows[:top]) or 0 : top]
         return Box("dialog", screen.question(dialog), over_draft=True)
-    typed = screen.joined(screen.undimmed(shown)[top + 1 : bottom], margin=2)
+    typed = screen.joined(screen.undimmed(shown)[top + 1 : bottom], margin=2) or "…" * scrolled
     shell_mode = "!" if rows[top + 1].startswith("!") else ""
     busy = any("esc to interrupt" in row for row in rows[bottom:])
     busy |= any("(esc to interrupt" in row for row in rows[max(top - 4, 0) : top])  # In older releases.

@@ -173,6 +173,9 @@ DRAFTS = {
     "claude/draft-cursor-at-start": "half typed",
     "claude/draft-multiline": "draft\nsecond",
     "claude/draft-pasted": "[Pasted text #1 +8 lines]",
+    "claude/draft-scrolled": "\n".join(
+        " ".join(f"word{n}" for n in range(first, min(first + 7, 105))) for first in range(64, 105, 7)
+    ),
     "claude/draft-shell-mode": "!",
     "claude/interrupted-before-output": "early @@hang 20@@",
     "gemini/swallowed-enter": "swallowed enter",
