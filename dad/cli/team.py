@@ -187,17 +187,22 @@ def lessons(retire: str | None, folder: str | None, as_json: bool) -> None:
 
 @team.command()
 @dir_option
-def roles(folder: str | None) -> None:
+@json_option
+def roles(folder: str | None, as_json: bool) -> None:
     """List the roles that this project has."""
     from dad.local.team import roles_of
 
+    found = roles_of(directory(folder))
+    if as_json:
+        print_json(list(map(vars, found)))
+        return
     rows = (
         (
             role.name,
             (", ".join(role.areas) or ("standard tasks" if role.skips_small else "always")) * role.reviews,
             role.description[:80],
         )
-        for role in roles_of(directory(folder))
+        for role in found
     )
     print_table(("ROLE", "REVIEWS", "FOR"), rows)
 

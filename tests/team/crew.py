@@ -82,7 +82,11 @@ class Crew:
         return self.deck.call("team.get", run=id)
 
     def until(self, id, condition):
-        return self.deck.until(lambda: condition(run := self.run(id)) and run)
+        """A run has many steps, so each of them gets the whole time-out."""
+        run = self.run(id)
+        while not condition(run):
+            run = self.deck.until(lambda was=run: (now := self.run(id)) != was and now)
+        return run
 
     def at(self, id, stage):
         """The run once an agent is at work in this stage."""

@@ -59,6 +59,7 @@ def test_no_push_gets_out_and_the_worktrees_own_checks_are_not_used(deck, crew):
     assert crew.published == {} and "early" not in crew.git("branch")
 
 
+@pytest.mark.slow
 def test_with_no_sandbox_a_plain_push_still_fails(crew):
     crew.script(solo=COMMIT + "git push origin HEAD\n" + hand(SUMMARY))
     crew.end(crew.start("--solo", "developer", "-d", "Say hello", "--no-sandbox"))
@@ -91,6 +92,7 @@ def test_a_remote_branch_that_moved_is_not_pushed_over(crew):
     assert [outcome for outcome in run["outcomes"] if outcome["state"] == "confirmed"] == []
 
 
+@pytest.mark.slow
 def test_a_role_that_exits_is_started_once_more_and_then_by_a_person(deck, crew):
     (deck.bin / "replies.json").write_text(json.dumps([["", "@@exit 3@@"]]))
     run = crew.end(id := crew.start(), "paused")

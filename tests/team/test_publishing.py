@@ -130,6 +130,7 @@ def test_attachments_come_in_as_data_and_screenshots_go_out(deck, crew, service)
     assert ticket.files[1] in ticket.comments[0]
 
 
+@pytest.mark.slow
 def test_each_open_child_can_get_a_run_of_its_own(deck, crew, service):
     parent = service.add("Epic")
     for number in range(3):

@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.team.crew import COMMIT, INTAKE, REJECT, SUMMARY, USUAL, hand, steps
 
@@ -85,6 +86,7 @@ def test_runs_over_the_cap_queue_and_a_pause_frees_a_slot(deck, crew):
     assert crew.end(second, "cancelled") and "Be brief" in crew.briefs(crew.at(first, "intake"), "intake")[-1]
 
 
+@pytest.mark.slow
 def test_a_cancelled_run_resumes_on_its_branch_in_a_new_worktree(deck, crew):
     crew.script(solo=COMMIT + crew.gate("never"))
     run = crew.at(id := crew.start("--solo", "developer", "-d", "Say hello"), "solo")
@@ -126,6 +128,7 @@ def test_with_no_worktree_a_role_of_the_projects_own_commits_in_place(deck, crew
         b"\xef\xbb\xbf---\r\nname: poet\r\ndescription: Rhymes\r\n---\r\nAlways rhyme."
     )
     crew.configure()
+    assert deck.json("team", "roles")[-1]["description"] == "Rhymes"
     (deck.project / "README").write_text("Staged by the user.\n")
     crew.git("add", "README")
     assert "uncommitted changes (README)" in deck.run("team", "-d", "x", "--no-worktree", check=False).stderr
@@ -159,6 +162,7 @@ def test_the_form_starts_a_run(deck, crew):
     assert crew.end("say-hello", "cancelled") and deck.table("agents") == []
 
 
+@pytest.mark.slow
 def test_a_failed_setup_pauses_the_run_and_is_tried_again(deck, crew):
     (deck.home / ".codex").mkdir()
     (deck.home / ".codex/auth.json").touch()

@@ -145,6 +145,7 @@ def test_a_sandboxed_unit_lands_after_checks_that_ran_in_the_sandbox(deck, crew,
     assert (deck.project / "greeting.txt").read_text() == "hello\n"
 
 
+@pytest.mark.slow
 def test_a_project_in_a_subdirectory_cannot_be_swapped_for_a_link(deck, crew):
     (deck.project / "apps/web").mkdir(parents=True)
     (deck.project / "apps/web/README").touch()
@@ -154,6 +155,7 @@ def test_a_project_in_a_subdirectory_cannot_be_swapped_for_a_link(deck, crew):
     assert said.count("busy") == 3
 
 
+@pytest.mark.slow
 def test_a_dispatched_orchestration_hands_off_within_its_sandbox(deck, crew):
     (deck.home / "diary").touch()
     crew.configure(text=TEAM)
@@ -164,6 +166,7 @@ def test_a_dispatched_orchestration_hands_off_within_its_sandbox(deck, crew):
     deck.until(lambda: crew.git("log", "-1", "--format=%s", "agent/dispatch-boxed") == "Greet")
 
 
+@pytest.mark.slow
 def test_ctrl_c_reaches_the_command_and_spares_the_sandbox(deck, crew):
     script = "trap 'echo interrupted' INT; echo ready; while :; do sleep 0.1; done"
     id = deck.run("new", "--sandbox", "--", script).stdout.strip()

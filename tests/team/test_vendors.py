@@ -42,10 +42,7 @@ def test_claude_takes_a_task_through_a_failing_check_to_the_remote(deck, crew, m
         )
 
     model.on(r"Read (\S+/(\w+)-\w+-\w+\.md)", act)
-    id = crew.start()
-    for count in range(1, 9):
-        crew.until(id, lambda run, count=count: len(run["ledger"]) >= count or run["reason"])
-    run = crew.end(id)
+    run = crew.end(crew.start())
 
     assert steps(run) == [
         "intake:lead", "build:developer", "checks:dad", "build:developer", "checks:dad", "audit:architect",
