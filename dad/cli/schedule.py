@@ -58,6 +58,13 @@ def _tell_daemon() -> None:
         )
 
 
+def _call_running(method: str, **params: Any) -> Any:
+    try:
+        return wire.call(method, **params)
+    except Unreachable as error:
+        raise DadError(f"no daemon is running ({error}); `dad daemon restart` starts one") from None
+
+
 def _warn(warnings: list[str]) -> None:
     for warning in warnings:
         click.echo(f"warning: {printable(warning)}", err=True)
@@ -156,7 +163,7 @@ def list_(as_json: bool) -> None:
 def run_now(name: str) -> None:
     """Run a schedule at once. Needs a running daemon."""
     try:
-        fire = wire.call("schedule.run", name=name)
+        fire = _call_running("schedule.run", name=name)
     except DadError as failure:
         raise DadError(f"run-now failed: {failure}", failure.code) from None
     click.echo(f"skipped {name}: {fire['reason']}" if fire["state"] == "skipped" else f"ran {name}")
@@ -165,7 +172,7 @@ def run_now(name: str) -> None:
 @schedule.command()
 def reload() -> None:
     """Print the schedules that the daemon runs, after it reads the file again."""
-    answer = wire.call("schedule.reload")
+    answer = _call_running("schedule.reload")
     _warn(answer["warnings"])
     click.echo(f"reloaded; registered: {', '.join(answer['registered'])}")
 

@@ -60,7 +60,8 @@ def _show(tx: Transaction, path: str, title: str, found: list[str]) -> None:
         tx.delete(VALUES, f"faults:{path}")
         tx.delete(ATTENTION, f"file:{path}")
     elif found != faults(tx.deck, path):
-        log.warning("%s", "; ".join(found))
+        tag = "[scheduler] " * (path == paths.config_file("schedules"))
+        log.warning("%sconfig error: %s", tag, "; ".join(found))
         tx.put(VALUES, Value(f"faults:{path}", found))
         text = "\n".join(found[:10])
         item = Attention(id=f"file:{path}", kind="notice", title=title, text=text, ref=path, since=tx.now)

@@ -186,6 +186,10 @@ def _run_moved(tx: Transaction, old: Run | None, new: Run | None) -> None:
         _review(tx, lambda fire: fire.run == old.id)
 
 
+def log_problem(schedule: str, problem: str) -> None:
+    log.warning('[scheduler] task "%s": %s', schedule, problem)  # Users' monitoring looks for this tag.
+
+
 @FIRES.reacts
 def _announce(tx: Transaction, old: Fire | None, new: Fire | None) -> None:
     if not new or (old and old.state == new.state):
@@ -193,7 +197,7 @@ def _announce(tx: Transaction, old: Fire | None, new: Fire | None) -> None:
     line = f"{new.schedule} {new.state}: {new.reason}".removesuffix(": ")
     tx.log("schedule", new.agent, line)
     if new.state in ("failed", "skipped"):
-        log.warning("[scheduler] %s", line)
+        log_problem(new.schedule, f"{new.state}: {new.reason}")
     if new.schedule in tx[TIMETABLES] and new.state not in (*rules.UNDELIVERED, "skipped"):
         tx.update(TIMETABLES, new.schedule, failure=new.reason if new.state == "failed" else "")
     if new.state == "finished" and new.agent and not new.run:

@@ -10,7 +10,7 @@ from dad.config.schedules import Schedule
 from dad.core.records import Attention
 from dad.core.units import Unit
 from dad.daemon.deck import Deck
-from dad.daemon.schedules.firing import dispatches_issues
+from dad.daemon.schedules.firing import dispatches_issues, log_problem
 from dad.daemon.tables import ATTENTION
 from dad.daemon.units import intake, kinds
 from dad.daemon.units.table import UNITS
@@ -80,6 +80,8 @@ async def _dispatch(deck: Deck, schedule: Schedule, git: Git, number: int) -> Un
 
 def _show(deck: Deck, schedule: Schedule, problems: list[str]) -> None:
     id = f"issues-{schedule.name}"
+    for problem in problems:
+        log_problem(schedule.name, problem)
     with deck.change() as tx:
         if problems:
             title, text = f"Schedule {schedule.name}: {problems[0]}", "\n".join(problems[1:])
