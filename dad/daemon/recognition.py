@@ -54,17 +54,22 @@ async def look(deck: Deck, agent_id: str) -> Sight | None:
     if not before or not before.pid:
         return None
     glance = await deck.tmux.glance(before.tmux_pane)
-    running = None
+    running, listens = None, ""
     if before.status == "NoAgent" or before.inner_pid or processes.is_shell(glance.program):
         running = await asyncio.to_thread(processes.foreground, before.pid)
-        glance = await deck.tmux.glance(before.tmux_pane)
+        listens = (
+            "keys" if processes.reads_keys(glance.tty) else "line" * processes.waits_for_line(before.pid)
+        )
+        glance = await deck.tmux.glance(
+            before.tmux_pane
+        )  # After those, since a program asks before it listens.
     agent = deck[AGENTS].get(agent_id)
     if not agent or (agent.launch, agent.status, agent.since) != (before.launch, before.status, before.since):
         return None
     if running is not None:
         agent = _by_processes(agent, running)
     adapter = by_kind(agent.kind)
-    box = adapter.read_box(glance.screen) if adapter else _unknown_box(agent, glance)
+    box = adapter.read_box(glance.screen) if adapter else _unknown_box(agent, glance, listens)
     if running == {}:
         box = Box("absent", mailbox.SHELL)
     moved = _by_screen(agent, adapter, box) if adapter else agent
@@ -98,7 +103,7 @@ def _by_processes(agent: Agent, running: dict[int, list[str]]) -> Agent:
     return agent
 
 
-def _unknown_box(agent: Agent, glance: Glance) -> Box:
+def _unknown_box(agent: Agent, glance: Glance, listens: str) -> Box:
     """A program that dad does not know has no box to read, so the keys typed in its pane stand for one."""
     rows = plain(glance.screen)
     asked = "".join(rows[glance.screen.cursor[1] :][:1])
@@ -107,7 +112,7 @@ def _unknown_box(agent: Agent, glance: Glance) -> Box:
     ):
         return Box("dialog", asked)
     drawn = any(rows) or time.time() > agent.launched_at + BLANK_SECONDS
-    if drawn if processes.reads_keys(glance.tty) else processes.waits_for_line(agent.pid):
+    if listens == "line" or (listens and drawn):
         return Box("ready", "…" if glance.touched else "")
     return Box("absent", "the program is not reading its terminal")
 

@@ -33,17 +33,16 @@ def age(path):
             database.log(now, "tool_start", str(number % 3 + 1), f"hook: Bash pytest -k case_{number} tests/")
     database.close()
     with sqlite3.connect(path) as sql:
+        for table, real in (("records", "kind IN ('tasks', 'messages')"), ("texts", "key GLOB '*:d-*'")):
+            sql.execute(f"CREATE TEMP TABLE real_{table} AS SELECT * FROM {table} WHERE {real}")
         for copy in range(DELEGATIONS):
             sql.execute(
                 """INSERT INTO records (kind, id, owner, retired_at, data)
-                SELECT kind, id || :n, owner, retired_at, json_set(CAST(data AS TEXT), '$.id', id || :n) FROM records
-                WHERE seq < 100 AND kind IN ('tasks', 'messages') AND length(id) = 10""",
+                SELECT kind, id || :n, owner, retired_at, json_set(CAST(data AS TEXT), '$.id', id || :n)
+                FROM real_records""",
                 {"n": f"-{copy}"},
             )
-            sql.execute(
-                "INSERT INTO texts SELECT key || ?, at, body FROM texts WHERE rowid < 20 AND key GLOB '*:d-????????'",
-                [f"-{copy}"],
-            )
+            sql.execute("INSERT INTO texts SELECT key || ?, at, body FROM real_texts", [f"-{copy}"])
     sql.close()
 
 
