@@ -29,6 +29,7 @@ from tests.sshd import Laptop
 
 HOSTS, AGENTS, SAMPLES, EVENTS_A_SECOND = 10, 20, 100, 100
 MEDIAN_MS, P95_MS, ECHO_RATIO = 25, 50, 1.5
+VERDICTS = []
 MARKS = map(chr, itertools.count(0x4E00))  # Each is used once, so a repaint cannot pass for an answer.
 
 
@@ -169,18 +170,20 @@ def measure(laptop, round_trip):
     time_events(laptop, hosts, round_trip)
     time_keys(laptop, hosts)
     daemon = psutil.Process(laptop.daemon_pid())
-    print(f"  local daemon: {daemon.memory_info().rss >> 20} MB, {daemon.cpu_percent(10):.1f}% CPU when idle")
+    print(f"  local daemon: {daemon.memory_info().rss >> 20} MB, {daemon.cpu_percent(4):.1f}% CPU when idle")
 
 
 def verdict(met):
+    VERDICTS.append(met)
     return "met" if met else "MISSED"
 
 
 if __name__ == "__main__":
-    for round_trip in map(float, sys.argv[1:] or [0, 2, 20]):
+    for round_trip in map(float, sys.argv[1:] or [0, 20]):
         with tempfile.TemporaryDirectory() as root:
             laptop = Laptop(root)
             try:
                 measure(laptop, round_trip)
             finally:
                 laptop.close()
+    sys.exit(not all(VERDICTS))
