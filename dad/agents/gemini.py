@@ -86,8 +86,10 @@ def read_box(shown: Screen) -> Box:
     if typed.startswith("Type your message") and rows[top + 1][3] == " ":
         typed = ""
     shell_mode = "!" if rows[top + 1].startswith(" !") else ""
-    working = screen.last_match(r"\(esc to cancel", rows[max(top - 6, 0) : top]) is not None
-    return Box("busy" if working or shown.title.startswith(("✦", "⏲")) else "ready", shell_mode + typed)
+    # Its title alone is no proof, since it is written only once for each change.
+    above = "\n".join(rows[max(top - 7, 0) : top])
+    spinning = shown.title.startswith(("✦", "⏲")) and re.search(r"(?m)^ ?[⠀-⣿] ", above)
+    return Box("busy" if spinning or "(esc to cancel" in above else "ready", shell_mode + typed)
 
 
 def activity(agent: Agent, box: Box) -> Activity:

@@ -28,6 +28,7 @@ EVENTS: dict[str, Kind] = {
     "session.error": "error",
     "experimental.session.compacting": "compact_start",
     "session.compacted": "compact_end",
+    "totals": "usage",
 }
 CONFIG = "OPENCODE_CONFIG_CONTENT"
 PLUGIN = shared_hooks.Plugin(
@@ -62,7 +63,9 @@ def translate(payload: Payload) -> Sequence[Event]:
             message = text(facts, "error.data.message", "error.name")
             event = failure(event, message, dig(facts, "error.data.statusCode") in (402, 429))
         case "session.status":
-            return [*_progress(event, payload), *([] if child else _usage(session, payload.get("session")))]
+            return [*_progress(event, payload), *_usage(event.session, payload.get("session"))]
+        case "totals":
+            return _usage(event.session, payload.get("session"))
     return [event]
 
 
@@ -85,7 +88,7 @@ def _progress(event: Event, payload: Payload) -> list[Event]:
 
 def _usage(session: str, known: object) -> list[Event]:
     tokens = number(dig(known, "tokens"), "input", "output", "reasoning", "cache.read", "cache.write")
-    if not tokens:
+    if not (session and tokens):
         return []
     cost = number(known, "cost") or None  # 0 means that the model has no price.
     usage = Usage(text(known, "model"), int(tokens), int(number(known, "context")) or None, cost)

@@ -4,6 +4,8 @@ export const Dad = async ({ client }) => {
   if (!claim()) return {};
   const sessions = {}; // What each event leaves out about its session.
   const about = (id) => (sessions[id] ??= {});
+  const note = ({ id, parentID, tokens, cost, model }) =>
+    Object.assign(about(id), { parentID, tokens, cost, model: model?.id });
   const calls = {};
   let latest; // A prompt that names no agent and model would switch the session back to the default ones.
 
@@ -41,8 +43,12 @@ export const Dad = async ({ client }) => {
     event: async ({ event }) => {
       const { sessionID, info, part, id, tool, requestID } = event.properties ?? {};
       if (/^session\.(created|updated)$/.test(event.type)) {
-        const { parentID, tokens, cost, model } = info;
-        Object.assign(about(info.id), { parentID, tokens, cost, model: model?.id });
+        note(info);
+      } else if (event.type === "session.idle") {
+        // No event carries the totals of a turn's last step.
+        const { data } = await client.session.get({ path: { id: sessionID } }).catch(() => ({}));
+        if (data) note(data);
+        forward(sessionID, { hook: "totals", input: { sessionID } });
       } else if (event.type === "message.updated") {
         if (info.tokens?.total) about(sessionID).context = info.tokens.total;
       } else if (event.type === "message.part.updated") {
