@@ -87,6 +87,14 @@ class ReadText(Method[str]):
     key: str
 
 
+class ReadTexts(Method[dict[str, str]]):
+    """Several stored texts at once, or the start of each. One that is not there is left out."""
+
+    method = "text.read-many"
+    keys: list[str]
+    longest: int | None = None
+
+
 class Remember(Method[None]):
     """Keep a small value for clients, such as the selection. It shows in the table `values`."""
 

@@ -152,6 +152,8 @@ async def _do_chores(deck: Deck) -> None:
         now = time.monotonic()
         if deck.clients or deck.called or deck[AGENTS] or any(hook(deck) for hook in registry.keeps_alive):
             needed_at, deck.called = now, False
+        if deck.database.damaged:
+            deck.end()
         if 0 < deck.settings.idle_shutdown_secs <= now - needed_at:
             await service.shut_down(deck)
         with suppress(DadError):

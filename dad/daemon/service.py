@@ -12,6 +12,7 @@ from dad.api.deck import (
     Ping,
     ReadJournal,
     ReadText,
+    ReadTexts,
     Remember,
     Restart,
     SetStageSize,
@@ -84,6 +85,11 @@ async def read_text(deck: Deck, call: ReadText) -> str:
     if (text := deck.database.text(call.key)) is None:
         raise DadError(f"there is no text {call.key}", "not_found")
     return text
+
+
+@serves(ReadTexts)
+async def read_texts(deck: Deck, call: ReadTexts) -> dict[str, str]:
+    return {key: text[: call.longest] for key in call.keys if (text := deck.database.text(key))}
 
 
 @serves(Remember)

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from dad.errors import DadError
@@ -28,6 +29,8 @@ MIGRATIONS = [
 HISTORY_SECONDS = 90 * 86400
 ANSWER_SECONDS = 300
 JOURNAL_ENTRIES = 50_000
+ALWAYS_CHECKED_BYTES = 32 << 20
+SUSPECT = ".suspect"
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -35,6 +38,7 @@ class Database:
     def __init__(self, path: str) -> None:
         self.path = path
         self.set_aside = ""  # Where a damaged file went.
+        self.damaged = False  # Found so while in use; the next start checks it.
         try:
             self._open()
         except sqlite3.DatabaseError as error:
@@ -44,7 +48,13 @@ class Database:
 
     def _open(self) -> None:
         self._sql = sqlite3.connect(self.path, isolation_level=None)
-        if self._one("PRAGMA quick_check(1)") != "ok":
+        suspect = os.path.exists(self.path + SUSPECT)
+        if suspect:
+            os.unlink(self.path + SUSPECT)
+        # Checking a large file would slow every start, so that waits until SQLite has stumbled on it.
+        if (suspect or os.path.getsize(self.path) < ALWAYS_CHECKED_BYTES) and self._one(
+            "PRAGMA quick_check(1)"
+        ) != "ok":
             error = sqlite3.DatabaseError("the file is damaged")
             error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
             raise error
@@ -57,6 +67,7 @@ class Database:
         )
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self._sql.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        self._sql.execute("SELECT data FROM records WHERE retired_at IS NULL").fetchall()
 
     def start_afresh(self) -> None:
         """Move a damaged database out of the way, whole, and open an empty one."""
@@ -82,6 +93,9 @@ class Database:
                 self._sql.execute("BEGIN IMMEDIATE")
                 yield
         except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE:
+                Path(self.path + SUSPECT).touch()
+                self.damaged = True
             raise DadError(
                 f"nothing was stored, because {self.path} cannot be written: {error}", "storage"
             ) from error

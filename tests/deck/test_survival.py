@@ -338,3 +338,19 @@ def test_a_worker_with_other_mail_is_still_told_to_finish_its_task(deck):
     reboot(deck)
     (deck.project / "go").touch()
     deck.prompt_with("orchestrator", "REPORT: finished")
+
+
+def test_damage_that_is_met_while_running_sets_the_database_aside_too(deck):
+    deck.new("api")
+    with Away(deck):
+        with sqlite3.connect(deck.state / "deck.db") as database:
+            database.execute("INSERT INTO texts VALUES ('ballast', unixepoch(), zeroblob(40000000))")
+            [page] = database.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'answers'").fetchone()
+        database.close()
+        with open(deck.state / "deck.db", "r+b") as file:
+            file.seek((page - 1) * 4096)
+            file.write(b"rubbish!" * 512)
+    assert deck.run("send", "api", "hello", check=False).returncode == 1
+    until(lambda: list(deck.state.glob("deck.db.damaged-*")))
+    deck.run("send", "api", "again", "--wait")
+    assert deck.prompts("api") == ["again"]
