@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from dad import paths, wire
-from dad.errors import Unreachable
+from dad.errors import DadError, Unreachable
 
 Change = tuple[str, str, dict[str, Any] | None]  # Table, id, and the record or None if it has gone.
 LONGEST_REPLY = 256 << 20
@@ -23,12 +23,17 @@ class Client:
 
     @classmethod
     async def connect(cls, path: str = "") -> "Client":
+        path = path or paths.attach_socket()
         try:
-            return cls(
-                *await asyncio.open_unix_connection(path or paths.attach_socket(), limit=LONGEST_REPLY)
-            )
+            reader, writer = await asyncio.open_unix_connection(path, limit=LONGEST_REPLY)
         except OSError as error:
             raise Unreachable(f"no daemon is running ({error.strerror})") from None
+        try:
+            wire.require_own_daemon(writer.get_extra_info("socket"), path)
+        except DadError:
+            writer.close()
+            raise
+        return cls(reader, writer)
 
     async def call(self, method: str, /, **params: Any) -> Any:
         return await self.request(method, params)

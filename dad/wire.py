@@ -3,6 +3,7 @@
 import _socket
 import json
 import os
+import sys
 import time
 
 from dad import paths
@@ -41,11 +42,30 @@ def is_listening(path: str) -> bool:
         probe.close()
 
 
+def peer_uid(connection: "Any") -> int:
+    if hasattr(_socket, "SO_PEERCRED"):
+        credentials = connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)
+    else:
+        credentials = connection.getsockopt(0, 1, 76)  # macOS: LOCAL_PEERCRED. The uid comes second in both.
+    return int.from_bytes(credentials[4:8], sys.byteorder)
+
+
+def require_own_daemon(connection: "Any", path: str) -> None:
+    """A request can carry the whole environment, and in a shared directory anyone may take a socket's path."""
+    if (uid := peer_uid(connection)) != os.getuid():
+        raise DadError(
+            f"refusing the daemon connection at {path}: the process listening there runs as uid {uid}; "
+            "keep the sockets in a directory that only you can write to",
+            "denied",
+        )
+
+
 def _exchange(path: str, request: bytes, timeout: float | None) -> bytes:
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.settimeout(timeout)
         connection.connect(path)
+        require_own_daemon(connection, path)
         connection.sendall(request)
         chunks = [b""]
         while b"\n" not in chunks[-1]:

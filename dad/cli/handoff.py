@@ -49,7 +49,7 @@ def delegate(to: tuple[str, ...], task: str | None, task_file: str | None, super
         raise DadError(f"{this} reached no worker for role(s): {left_out}")
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
 @click.argument("delivery", default="")
 def ack(delivery: str) -> None:
     """In a worker's pane: say that a task has arrived. Always exits 0."""

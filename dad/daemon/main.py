@@ -66,6 +66,11 @@ def _open_log() -> None:
         handlers=[RotatingFileHandler(file, maxBytes=5 << 20, backupCount=2, delay=True) for file in files],
     )
     logging.getLogger("dad").setLevel(logging.INFO)
+    try:
+        with open(files[-1], "a"):
+            pass
+    except OSError as error:
+        log.warning("failed to open log file %s: %s", files[-1], error.strerror)
 
 
 async def _run() -> tuple[list[str], dict[str, str]] | None:

@@ -4,8 +4,6 @@ import asyncio
 import json
 import logging
 import os
-import socket
-import struct
 from contextlib import suppress
 from typing import Any
 
@@ -179,9 +177,4 @@ class Connection:
 
 
 def _peer_is_owner(writer: asyncio.StreamWriter) -> bool:
-    connection = writer.get_extra_info("socket")
-    if hasattr(socket, "SO_PEERCRED"):
-        credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-    else:
-        credentials = connection.getsockopt(0, 1, 76)  # macOS: LOCAL_PEERCRED. The uid comes second in both.
-    return bool(struct.unpack_from("II", credentials)[1] == os.getuid())
+    return wire.peer_uid(writer.get_extra_info("socket")) == os.getuid()

@@ -41,8 +41,8 @@ async def status(deck: Deck, call: GetStatus) -> DeckStatus:
 async def stop(deck: Deck, call: Stop) -> None:
     running = [f"{agent.id} ({agent.name})" for agent in deck[AGENTS].values() if agent.status != "Exited"]
     if running and not call.force:
-        advice = "Close them, or pass --force to stop them too; `dad daemon restart` keeps them running"
-        raise DadError(f"the daemon has running agents: {', '.join(running)}. {advice}", "running")
+        refusal = f"daemon has {len(running)} managed agent(s) running; pass --force to terminate them"
+        raise DadError(f"{refusal}: {', '.join(running)}. `dad daemon restart` keeps them running", "running")
     await shut_down(deck)
 
 

@@ -17,16 +17,20 @@ OWN_COMMAND = paths.module_command("dad")
 # By default glibc keeps a heap for each thread, and the room that one large text once took.
 ALLOCATOR = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "131072"}
 PANE_VARIABLES = {paths.PREFIX + name for name in ("PANE_ID", "PANE_CAPABILITY", "SPOOL", "INSIDE", "SOCKET")}
+# Paths, which are made absolute because the daemon runs in another directory.
+PLACES = (
+    "HOME", "STATE_DIR", "SOCKET", "ATTACH_SOCKET", "CONFIG", "SCHEDULES", "REMOTES", "KEYBINDINGS",
+    "FEATURES_CONFIG", "LOG",
+)  # fmt: skip
 
 
 def daemon_environment() -> dict[str, str]:
     """Ours, without what ties it to a pane: a daemon outlives the pane that started it."""
     dropped = {"TMUX", "TMUX_PANE"} | (PANE_VARIABLES if paths.setting("PANE_ID") else set())
     env = {name: value for name, value in os.environ.items() - ALLOCATOR.items() if name not in dropped}
-    places = ("HOME", "STATE_DIR", "SOCKET", "ATTACH_SOCKET", "CONFIG", "SCHEDULES", "REMOTES", "KEYBINDINGS")
-    return env | {
-        paths.PREFIX + name: paths.path_setting(name) for name in places if env.get(paths.PREFIX + name)
-    }
+    # LOG=1 is a switch, and no path.
+    given = (name for name in PLACES if env.get(paths.PREFIX + name, "") not in ("", "1"))
+    return env | {paths.PREFIX + name: paths.path_setting(name) for name in given}
 
 
 def take_lock(wait: bool = False) -> int | None:
