@@ -46,7 +46,8 @@ docs:
 
 # Remake the README's picture from the demo
 screenshot:
-    python contrib/screenshot.py
+    python -m contrib.screenshot --demo docs/demo.png
+    python -m tests.web.scene docs
 
 # Pin every dependency at its newest version
 constraints:

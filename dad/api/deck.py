@@ -87,8 +87,8 @@ class ReadText(Method[str]):
     key: str
 
 
-class ReadTexts(Method[dict[str, str]]):
-    """Several stored texts at once, or the start of each. One that is not there is left out."""
+class ReadTexts(Method[list[str | None]]):
+    """Several stored texts at once, or the start of each."""
 
     method = "text.read-many"
     keys: list[str]

@@ -30,10 +30,13 @@ def tasks(run: str, as_json: bool) -> None:
     from dad.core.watchdog import duration
 
     found = look("task.list", [], run=run)
-    for task in found:
-        task["report"] = call("text.read", key=f"report:{task['id']}") if task["state"] == "done" else None
+    for noun in ("report", "task") if found else ():
+        keys = [f"{noun}:{task['id'].rpartition(':')[2]}" for task in found]
+        texts = call("text.read-many", keys=keys, longest=None if as_json else 200, host=found[0]["host"])
+        for task, text in zip(found, texts, strict=True):
+            task[noun] = text
     if as_json:
-        print_json([task | {"task": call("text.read", key=f"task:{task['id']}")} for task in found])
+        print_json(found)
     elif found:
         rows = [
             (

@@ -88,8 +88,8 @@ async def read_text(deck: Deck, call: ReadText) -> str:
 
 
 @serves(ReadTexts)
-async def read_texts(deck: Deck, call: ReadTexts) -> dict[str, str]:
-    return {key: text[: call.longest] for key in call.keys if (text := deck.database.text(key))}
+async def read_texts(deck: Deck, call: ReadTexts) -> list[str | None]:
+    return [text and text[: call.longest] for text in map(deck.database.text, call.keys)]
 
 
 @serves(Remember)

@@ -61,7 +61,7 @@ class Control:
         assert self._process.stdin
         self._process.stdin.close()
         await self.closed
-        await self._process.wait()
+        await self._process.communicate()  # The server holds its output open a little longer.
 
     async def _lines_until(self, *ends: bytes) -> tuple[list[str], bytes]:
         assert self._process.stdout
