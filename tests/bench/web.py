@@ -1,6 +1,7 @@
 """The dashboard with 200 agents, in Chromium. Run: python -m tests.bench.web"""
 
 import statistics
+import sys
 import tempfile
 import time
 
@@ -11,6 +12,7 @@ from tests.harness import Deck, until
 from tests.web.dashboard import Dashboard, chromium, screen, see
 
 AGENTS, ROUNDS = 200, 40
+MISSED = []
 FIRST_PAINT = """() => new Promise((done) => new PerformanceObserver((entries) => {
   const [paint] = entries.getEntriesByName("first-contentful-paint");
   if (paint) done([paint.startTime, performance.getEntriesByType("navigation")[0].domInteractive]);
@@ -42,9 +44,12 @@ FRAME_GAPS = """() => new Promise((done) => {
 })"""
 
 
-def report(what, times, target=""):
+def report(what, times, target=None):
     p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
-    print(f"{what:44} median {statistics.median(times):6.1f} ms   p95 {p95:6.1f} ms   {target}")
+    median = statistics.median(times)
+    print(f"{what:44} median {median:6.1f} ms   p95 {p95:6.1f} ms", f"  target {target} ms" if target else "")
+    if target and median >= target:
+        MISSED.append(what)
 
 
 def first_paint(web, count):
@@ -73,22 +78,22 @@ def measure(deck, web):
     report("First paint, no agents (the floor)", [first_paint(web, 0) for _ in range(5)])
     ids = [deck.call("agent.new", dir=str(deck.project), command="sh")["id"] for _ in range(AGENTS)]
     deck.until(lambda: all(agent["pid"] for agent in deck.call("agent.list")))
-    report(f"First paint, {AGENTS} agents", [first_paint(web, AGENTS) for _ in range(5)], "target 1000")
+    report(f"First paint, {AGENTS} agents", [first_paint(web, AGENTS) for _ in range(5)], 1000)
 
     page, token = web.open(), deck.pane_env(ids[0])[paths.PREFIX + "PANE_CAPABILITY"]
     events = [("waiting", "Needs input"), ("finished", "Idle")] * (ROUNDS // 2)
     times = [event_to_row(deck, page, ids[0], token, *event) for event in events]
-    report("Event to row", times, "target 100")
+    report("Event to row", times, 100)
     page.close()
 
     page = web.terminal(ids[1])
     page.keyboard.type("echo re''ady\n")
     see(page, "ready")
     report("Frames, quiet pane (the floor)", page.evaluate(FRAME_GAPS))
-    report("Key to drawn echo", [key_echo(page) for _ in range(ROUNDS)], "target 30")
+    report("Key to drawn echo", [key_echo(page) for _ in range(ROUNDS)], 30)
     page.keyboard.type("\nbase64 /dev/urandom\n")
     until(lambda: len(screen(page).split()) > 30)
-    report("Frames, flooding pane", page.evaluate(FRAME_GAPS))
+    report("Frames, flooding pane", page.evaluate(FRAME_GAPS), 100)
     print(f"dad web uses {psutil.Process(web.process.pid).memory_info().rss / 1e6:.0f} MB")
 
 
@@ -101,3 +106,4 @@ if __name__ == "__main__":
             web.close()
         finally:
             deck.close()
+    sys.exit(f"Missed: {'; '.join(MISSED)}" if MISSED else 0)
