@@ -35,7 +35,9 @@ def list_worktrees(as_json: bool) -> None:
 
 
 @worktree.command()
-@click.option("--yes", is_flag=True, expose_value=False, help="Changes nothing: only dad's worktrees ever go.")
+@click.option(
+    "--yes", is_flag=True, expose_value=False, help="Changes nothing: only dad's worktrees ever go."
+)
 def reclaim() -> None:
     """Remove dad's worktrees whose work has landed or been merged, and that hold nothing unsaved."""
     found = asyncio.run(worktrees.survey(os.getcwd()))
@@ -52,7 +54,13 @@ def reclaim() -> None:
 
 @worktree.command()
 @click.argument("name")
-@click.option("--discard", is_flag=False, flag_value="", metavar="[BRANCH]", help="Give up its unsaved files. Asks for the branch's name if it is not given.")
+@click.option(
+    "--discard",
+    is_flag=False,
+    flag_value="",
+    metavar="[BRANCH]",
+    help="Give up its unsaved files. Asks for the branch's name if it is not given.",
+)
 def remove(name: str, discard: str | None) -> None:
     """Remove one of dad's worktrees, named by its unit, branch or path."""
     checkout = asyncio.run(worktrees.find(os.getcwd(), name))

@@ -12,6 +12,7 @@ from dad import paths
 from dad.config import toml
 from dad.config.team import Sandbox
 from dad.config.toml import Section
+from dad.config.voice import Voice
 from dad.errors import DadError
 
 log = logging.getLogger(__name__)
@@ -81,6 +82,7 @@ class Settings(Section):
     sandbox: Sandbox = Field(default_factory=Sandbox)
     bell: Bell = Field(default_factory=Bell)
     notify: Notify = Field(default_factory=Notify)
+    voice: Voice = Field(default_factory=Voice)
 
 
 def _rows(model: type[Section], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:

@@ -102,6 +102,10 @@ class Fleet:
             ]
         return [local, *remotes]
 
+    def ready_hosts(self) -> list[Record]:
+        """Those on which an agent can be started."""
+        return [host for host in self.hosts() if host["state"] in (*ANSWERING, "stopped")]
+
     def agents(self, hosts: Iterable[Record]) -> list[Record]:
         """Those on the hosts that answer."""
         answering = {host["id"] for host in hosts if host["state"] in ANSWERING}

@@ -9,7 +9,7 @@ from aiohttp import WSMsgType, web
 from pydantic import BaseModel
 
 from dad.errors import DadError
-from dad.web import actions, pages, preferences, sockets
+from dad.web import actions, pages, preferences, sockets, voice
 from dad.web.access import share_of
 from dad.web.render import Parts, link
 from dad.web.site import SITE
@@ -32,6 +32,10 @@ class Call(BaseModel):
 def _new_tab(request: web.Request, path: str) -> Tab:
     chosen = preferences.Preferences.read(request.cookies.get(preferences.COOKIE, ""))
     tab = Tab(request.app[SITE], share_of(request), chosen)
+    if voice.INSTALLED and not tab.share:
+        from dad.web.voice.actions import equip
+
+        equip(tab)
     tab.go(path)
     return tab
 
@@ -61,6 +65,8 @@ async def serve_socket(request: web.Request) -> web.StreamResponse:
             await sockets.race(_listen(tab, socket), _keep_drawn(tab, socket), _keep_loaded(tab))
         finally:
             site.mirror.listeners.remove(tab.hear)
+            if tab.voice:
+                tab.voice.turn_off("Voice is off, because the connection dropped.")
             parked[name] = tab
             if len(parked) > REMEMBERED_TABS:
                 del parked[next(iter(parked))]
@@ -71,6 +77,8 @@ async def _listen(tab: Tab, socket: web.WebSocketResponse) -> None:
     async for message in socket:
         if message.type is WSMsgType.TEXT:
             tab.site.spawn(_answer(tab, Call.model_validate_json(message.data)))
+        elif message.type is WSMsgType.BINARY and tab.voice:
+            tab.voice.feed(message.data)
 
 
 async def _answer(tab: Tab, call: Call) -> None:
@@ -103,6 +111,8 @@ async def _keep_drawn(tab: Tab, socket: web.WebSocketResponse) -> None:
         for item in (item for key, item in needs.items() if key not in known):
             path = link("agent", item["agent"]) if item["agent"] else "/inbox"
             tab.tell("notify", title=item["title"], text=item["text"], tag=item["id"], path=path)
+        if tab.voice:
+            tab.voice.look()
         tab.stale.clear()
         html, effects, tab.effects = tab.draw("app.html"), tab.effects, []
         if html != sent or effects:

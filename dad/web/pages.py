@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from typing import TYPE_CHECKING, get_args
 
 from dad.core.usage import Grouping
-from dad.web import diff, timeline
+from dad.web import diff, timeline, voice
 from dad.web.mirror import Record
 
 if TYPE_CHECKING:
@@ -69,6 +69,12 @@ async def _usage(tab: "Tab") -> Record:
     return {"days": [(day, daily.get(str(day), {})) for day in days], "totals": totals, "spans": USAGE_SPANS}
 
 
+async def _settings(tab: "Tab") -> Record:
+    from dad.web.voice.actions import describe_settings
+
+    return await asyncio.to_thread(describe_settings)
+
+
 # A key that ends in a slash is followed by an id.
 PAGES = {
     "": Page("dashboard", "Dashboard", shared=True),
@@ -83,6 +89,6 @@ PAGES = {
     "schedules": Page("schedules", "Schedules", "schedules", _schedules, {"fires", "attention"}),
     "usage": Page("usage", "Usage", "usage", _usage, {"agents"}),
     "usage/": Page("usage", "Usage", "usage", _usage, {"agents"}),
-    "settings": Page("settings", "Settings", "settings"),
+    "settings": Page("settings", "Settings", "settings", _settings if voice.INSTALLED else None),
 }
 MISSING = Page("problem", "Not found")

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import unquote
 
 from dad.errors import DadError
@@ -14,10 +14,15 @@ from dad.web.preferences import ALL_HOSTS, Preferences
 from dad.web.render import Parts, templates
 from dad.web.site import Site
 
+if TYPE_CHECKING:
+    from dad.web.voice.session import Voice
+
 
 @dataclass
 class Draft:
     """The New agent form. It outlives its dialog, until it is started or discarded."""
+
+    MOST: ClassVar = 200  # Directories on show.
 
     host: str = ""
     dir: str = ""
@@ -31,6 +36,11 @@ class Draft:
     command: str = ""
     prompt: str = ""
 
+    @property
+    def directories(self) -> list[str]:
+        names = (name for name in self.listing.get("children", ()) if self.hidden or not name.startswith("."))
+        return [name for name in names if self.search.casefold() in name.casefold()]
+
 
 class Tab:
     def __init__(self, site: Site, share: Share | None, preferences: Preferences) -> None:
@@ -42,6 +52,7 @@ class Tab:
         self.filter = ""
         self.dialog: Record | None = None
         self.draft = Draft()
+        self.voice: Voice | None = None  # Only the owner has one, and only with the extra.
         self.effects: list[Record] = []
         self.stale, self.outdated = asyncio.Event(), asyncio.Event()  # To draw again; to load again.
         self.parts = Parts()

@@ -21,10 +21,12 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     with sync_playwright() as playwright:
         as_root = os.geteuid() == 0  # Playwright passes --no-sandbox unless told otherwise.
-        yield playwright.chromium.launch(executable_path=need("chromium"), chromium_sandbox=not as_root)
+        yield playwright.chromium.launch(
+            executable_path=need("chromium"), chromium_sandbox=not as_root, args=flags
+        )
 
 
 class Dashboard:

@@ -26,7 +26,12 @@ export function perform(action, args = {}) {
   return new Promise((resolve) => calls.set(lastCall, resolve));
 }
 
-const effects = {
+/** Sends sound, which is dropped while there is no connection. */
+export function stream(bytes) {
+  if (socket.readyState === WebSocket.OPEN) socket.send(bytes);
+}
+
+export const effects = {
   answer({ id, error }) {
     calls.get(id)?.(error ? fail(error) : true);
     calls.delete(id);
