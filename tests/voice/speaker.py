@@ -16,6 +16,7 @@ HUB = {"HF_HOME": constants.HF_HOME} | {
     for name, value in os.environ.items()
     if name.upper().startswith(("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_")) or name.upper().endswith("_PROXY")
 }
+PERFORM = "([action, values]) => import('/static/app.js').then((app) => app.perform(action, values))"
 REOPEN = "navigator.mediaDevices.dispatchEvent(new Event('devicechange'))"
 
 

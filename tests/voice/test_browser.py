@@ -7,9 +7,8 @@ from playwright.sync_api import expect
 
 from dad.web.voice.words import plain
 from tests.harness import until
+from tests.voice.speaker import PERFORM
 from tests.web.dashboard import button
-
-PERFORM = "([action, values]) => import('/static/app.js').then((app) => app.perform(action, values))"
 
 
 def ears(web):
@@ -32,7 +31,7 @@ def test_open_an_agent_dictate_and_send(deck, web, microphone):
     microphone.say(page, "What is the weather like today?")
     expect(page.get_by_label("Dictated prompt")).to_have_value(re.compile("weather"))
     assert deck.prompts("planner") == []
-    microphone.say(page, "Send it.")
+    microphone.say(page, "Press enter.")
     [prompt] = deck.until(lambda: deck.prompts("planner"))
     assert plain(prompt) == plain("What is the weather like today?")
     assert deck.prompts("builder") == []

@@ -55,7 +55,8 @@ _ROWS = (
     Command("close", "close", "Close this list, a dialog or a page", ANYWHERE,
             "close (it|this|that|pane|dialog|page|list|help|settings|terminal|new agent|), (go|) back, "
             "cancel (that|), never mind"),
-    Command("undo", "undo", "Take back the last command", ANYWHERE, "undo (that|it|), scratch that, take that back", exact=True),
+    Command("undo", "undo", "Take back the last command", ANYWHERE,
+            "undo (that|it|), scratch that, take that back", exact=True),
     Command("next_page", "next page", "Scroll down a page", ANYWHERE,
             "(go to|show|) next page, (page|scroll) down, go forward a page"),
     Command("previous_page", "previous page", "Scroll up a page", ANYWHERE,
@@ -81,7 +82,8 @@ _ROWS = (
             "(open|create|start|add|make|launch|) (a|) new agent, (create|add|start|launch) (an|another) agent",
             "new_agent"),
     Command("switch_host", "switch to staging", "Show one host, or all hosts", DASHBOARD,
-            f"{OPEN} *, (switch|change) (host|daemon) to *, (select|choose|) *", "choose_host", {"host": VALUE}, "host"),
+            f"{OPEN} *, (switch|change) (host|daemon) to *, (select|choose|) *",
+            "choose_host", {"host": VALUE}, "host"),
     Command("filter_agents", "filter by api", "Show only the agents that match", DASHBOARD,
             "filter (agents|) (by|for|on|) *, search (for|) *, find *", "set_filter", {"text": VALUE}, TEXT),
     Command("show_all_agents", "clear filter", "Show every agent", DASHBOARD,
@@ -122,7 +124,8 @@ _ROWS = (
             "discard (it|this|that|form|draft|)", "discard_draft", exact=True),
 
     Command("decide", "approve", "Approving, denying and confirming need a click", ANYWHERE,
-            "(approve|allow|deny|reject|confirm) (it|that|this|request|), (approve|deny) *, yes", takes=TEXT, exact=True),
+            "(approve|allow|deny|reject|confirm) (it|that|this|request|), (approve|deny) *, yes",
+            takes=TEXT, exact=True),
 )
 # fmt: on
 COMMANDS = {command.id: command for command in _ROWS}

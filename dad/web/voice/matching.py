@@ -23,12 +23,10 @@ LOWER_CASE = {"filter_agents", "filter_directories", "set_name", "set_command"} 
 SENDS_AT_END = re.compile(r"(.*[.?!])\s+(send it|send|submit|press enter)\W*", re.I)
 # They hold no dictation, which the model could otherwise copy in place of what was said.
 HINTS = {
-    Place.FORM: "Directory 3. Mode 2. Go up. Clear filter. Set the command. Name it. Start it. Discard.",
-    Place.AGENT: "Type. Send it. Type on. Type off. Close. Undo that. Voice off.",
+    Place.FORM: "directory, mode, go up, filter, set the command, name it, start it, discard",
+    Place.AGENT: "type, send it, type on, type off, close, undo, voice off",
 }
-USUAL_HINT = (
-    "Open agent 2. Stop the agent. New agent. Clear filter. Next page. Undo that. What can I say? Voice off."
-)
+USUAL_HINT = "open, stop, agent, new agent, host, filter, clear filter, next page, undo, voice off"
 LONGEST_HINT = 300  # Characters of names.
 
 
@@ -49,7 +47,7 @@ class Meaning:
 def hint(scene: Scene) -> str:
     """Whisper spells what it has just read, so it reads the names on show and a few commands."""
     names = ", ".join(dict.fromkeys(thing.name for thing in scene.things))
-    return f"{names[:LONGEST_HINT]}. {HINTS.get(scene.place, USUAL_HINT)}".lstrip(". ")
+    return f"Voice commands: {HINTS.get(scene.place, USUAL_HINT)}. Names: {names[:LONGEST_HINT]}."
 
 
 def understand(said: str, scene: Scene) -> list[Meaning]:

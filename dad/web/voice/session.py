@@ -158,18 +158,18 @@ class Voice:
     async def _understand(self, text: str, serial: int) -> None:
         if not text.isprintable():
             raise DadError("That came with an invisible character, so nothing was done.")
+        picked = matching.answer(text, self.choices) if self.choices else None
+        self.close_choices()
         if self.typing:
             for meaning in matching.while_typing(text):
                 await self._run(meaning, serial)
-            return
-        if options := self.choices:
-            self.close_choices()
-            if (picked := matching.answer(text, options)) is not None:
-                return (
-                    await self._settle(picked, self._asked_at)
-                    if picked
-                    else self.report("Nothing was chosen.")
-                )
+        elif picked is None:
+            await self._obey(text, serial)
+        else:
+            await self._settle(picked, self._asked_at)
+
+    async def _obey(self, text: str, serial: int) -> None:
+        """Words that make no command are kept for a moment, in case the rest follows."""
         seen = self.scenes.get(serial, self.scene)
         found = matching.understand(text, seen)
         if "rest" in self.deadlines:
@@ -178,7 +178,8 @@ class Voice:
             if not found and (found := matching.understand(whole := f"{start.rstrip('.,…')} {text}", seen)):
                 self.heard, serial = whole, began
         if found := found or await self._ask_model(text, seen):
-            return await self._settle(found, serial)
+            await self._settle(found, serial)
+            return
 
         async def give_up() -> None:
             self.report(matching.explain(text, seen), failed=True)
@@ -204,10 +205,16 @@ class Voice:
         return matching.checked(id, value, text, seen)
 
     async def _settle(self, found: list[Meaning], serial: int) -> None:
-        if len(found) == 1:
-            return await self._run(found[0], serial)
-        if len(found) > MOST_CHOICES:
+        if not found:
+            self.report("Nothing was chosen.")
+        elif len(found) == 1:
+            await self._run(found[0], serial)
+        elif len(found) <= MOST_CHOICES:
+            self._ask(found, serial)
+        else:
             raise DadError(f"{len(found)} things fit that. Say which, by name or number.")
+
+    def _ask(self, found: list[Meaning], serial: int) -> None:
         self._require_unchanged(found[0], serial)
         self.choices, self._asked_at, self.helping = found, serial, False
         self.report("Which one?")

@@ -117,7 +117,7 @@ def _convert(source: Path, target: Path) -> None:
     tensors["decoder.projection.weight"] = tensors["model.decoder.embed_tokens.weight"]
     stacks: dict[str, list[Any]] = {}
     for name in sorted(tensors, key=lambda name: "q_proj" not in name and 1 + ("v_proj" in name)):
-        place = reduce(lambda text, rule: re.sub(*rule, text), PLACES.items(), name)
+        place = reduce(lambda text, rule: re.sub(rule[0], rule[1], text), PLACES.items(), name)
         stacks.setdefault(place, []).append(tensors[name])
 
     sizes = (f"{half}_{size}" for half in ("encoder", "decoder") for size in ("layers", "attention_heads"))
