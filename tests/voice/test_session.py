@@ -208,6 +208,8 @@ async def test_filling_in_and_starting_a_new_agent(me, deck):
         "Name it worse.",
         "Undo.",
     )
+    await me.say("Set the prompt to", "Start it.")
+    assert me.tab.draft.prompt == "Start it."
     assert "invisible" in await me.say("Set the command to rm\u202e")
     await me.say("Set the prompt to Say hello.", "Start it.")
     assert deck.agent("parser")["dir"] == str(deck.project / "shop")
@@ -236,7 +238,11 @@ async def test_free_phrasing(me, deck, api, reply, header):
     assert headers[header].endswith("made-up") and b"billing" in body and bytes(deck.project) not in body
 
     await me.say("Type on.", "A private thought.", "Type off.", "Open settings.")
-    assert len(api.requests) == 2
+    await me.say("Open billing.", "Type on.")
+    began = me.begin()
+    await me.click("stop_typing")
+    await me.say("Another private thought.", "Send it.", began=began)
+    assert (len(api.requests), me.voice.dictated) == (2, {billing: "A private thought."})
     deck.run("config", "set", "voice.names", "withheld")
     await me.click("forget_key", job="commands")
     api.answers += [(401, {}), (200, {"choices": []})]

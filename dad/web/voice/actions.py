@@ -52,6 +52,7 @@ async def undo_command(tab: Tab) -> None:
 async def stop_typing(tab: Tab) -> None:
     """Leave typing mode."""
     await _voice(tab).typing_off()
+    _voice(tab).drop_pending_words()
 
 
 @action(Kind.ACT)

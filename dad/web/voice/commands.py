@@ -94,7 +94,7 @@ _ROWS = (
     Command("send", "send it", "Send the dictated prompt", AGENT,
             "(send|submit) (it|that|prompt|message|), (press|) enter, go ahead, finished, end", exact=True),
     Command("typing_on", "type on", "Write everything that you say, until “type off”", AGENT,
-            "(type|typing|dictation|typing mode) on, start (typing|dictation|dictating), keep typing"),
+            "(type|typing|dictation|typing mode) on, start (typing|dictation|dictating), keep typing", exact=True),
     Command("typing_off", "type off", "Stop writing what you say", AGENT,
             "(type|typing|dictation|typing mode) (off|of), stop (typing|dictation|dictating), done typing"),
 

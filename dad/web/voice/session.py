@@ -80,7 +80,7 @@ class Voice:
         self.state, self.heard, self._ear = "off", "", None
         self.typing = self.helping = False
         self.choices = []
-        self._note(NOTHING)  # So that no words still being worked out will run.
+        self.drop_pending_words()
         self.quiet.set()
         self.stop_timers(*self._timers)
         self.report(why, failed=bool(why))
@@ -131,6 +131,10 @@ class Voice:
             self.stop_timers("send", "choice")
         self._send_hint()
 
+    def drop_pending_words(self) -> None:
+        """Nothing that has been said but not yet worked out will run."""
+        self._note(NOTHING)
+
     def _note(self, shown: Scene) -> None:
         self.serial += 1
         self.scenes[self.serial] = shown
@@ -175,9 +179,13 @@ class Voice:
         if "rest" in self.deadlines:
             self.stop_timers("rest")
             start, began = self._unfinished
-            if not found and (found := matching.understand(whole := f"{start.rstrip('.,…')} {text}", seen)):
-                self.heard, serial = whole, began
-        if found := found or await self._ask_model(text, seen):
+            joined = matching.understand(whole := f"{start.rstrip('.,…')} {text}", seen)
+            if joined and (joined[0].text or not found):  # After "type", even "close" is text.
+                found, self.heard, serial = joined, whole, began
+        if not found:
+            self._require_same_view(serial)  # They may have been dictation, which no model is sent.
+            found = await self._ask_model(text, seen)
+        if found:
             await self._settle(found, serial)
             return
 
@@ -236,14 +244,19 @@ class Voice:
         self.choices = []
         self.stop_timers("choice")
 
-    def _require_unchanged(self, meaning: Meaning, serial: int) -> None:
+    def _require_same_view(self, serial: int) -> list[Scene]:
+        """The scenes since that one."""
         self.look()
-        if meaning.command.id in ("voice_off", "typing_off", "help"):
-            return
         seen = self.scenes.get(serial)
         since = [each for number, each in self.scenes.items() if number > serial]
         if not seen or any(each.view != seen.view for each in since):
             raise DadError("The screen changed as you spoke, so nothing was done. Say it again.")
+        return since
+
+    def _require_unchanged(self, meaning: Meaning, serial: int) -> None:
+        if meaning.command.id in ("voice_off", "typing_off", "help"):
+            return
+        since = self._require_same_view(serial)
         if thing := meaning.thing:
             if meaning.by_number and any(thing not in each.things for each in since):
                 raise DadError("The numbers changed as you spoke, so nothing was chosen. Say it again.")
