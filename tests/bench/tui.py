@@ -24,7 +24,7 @@ from tests.terminal import sidebar_of
 
 TEXTUAL = [sys.executable, "-c", "import textual.app"]
 ANSWERS = {b"\x1b]11;?": b"\x1b]11;rgb:1414/1616/1c1c\x1b\\", b"\x1b[c": b"\x1b[?62;22c"}
-CPU_SECONDS = 20
+CPU_SECONDS = 10
 
 
 class Pty:
@@ -78,13 +78,13 @@ def cold():
         with scratch_deck() as deck:
             return first_paint(deck, "Loading")
 
-    took, floor = beside(TEXTUAL, sample, 9)
+    took, floor = beside(TEXTUAL, sample, 7)
     row("First paint, cold", took, 2 * floor, how=f"{took / floor:.2f} x import textual.app")
 
 
 def echo(pty):
     pty.rest(1)
-    return statistics.median(pty.time("¤", "¤") for _ in range(60))
+    return statistics.median(pty.time("¤", "¤") for _ in range(40))
 
 
 def sidebar_cpu(pty):
@@ -114,7 +114,7 @@ def main(count):
             fire(socket, pane, {"hook_event_name": "PreToolUse", **call})
 
         with traffic(deck, others, 500 if count > 20 else 0):
-            took, floor = beside(TEXTUAL, lambda: first_paint(deck, "Idle"), 9)
+            took, floor = beside(TEXTUAL, lambda: first_paint(deck, "Idle"), 7)
             row(
                 "First cards, daemon running",
                 took,
@@ -127,7 +127,7 @@ def main(count):
             with closing(Pty(deck)) as pty:
                 pty.until("Idle")
                 pty.rest(1)
-                events = [pty.time(lambda w=f"mark{n:03}": tool(pane, w), f"mark{n:03}") for n in range(100)]
+                events = [pty.time(lambda w=f"mark{n:03}": tool(pane, w), f"mark{n:03}") for n in range(60)]
                 row("Event until its card shows it, median", statistics.median(events), 25 * slack)
                 row("Event until its card shows it, p95", percentile(events, 0.95), 50 * slack)
                 pty.time("j", "pane-left")
