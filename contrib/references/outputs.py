@@ -21,6 +21,7 @@ from dad.core.records import Agent, Attention, Status
 from dad.core.runs import Task
 from dad.core.schedules import Fire
 from dad.core.team.lessons import Lesson
+from dad.core.team.roles import Role
 from dad.core.team.run import TeamRun
 from dad.core.units import Unit
 from dad.core.usage import Total
@@ -119,6 +120,7 @@ OUTPUTS = {
     "runs": list[TeamRun],
     "team show": TeamRun,
     "team lessons": list[Lesson],
+    "team roles": list[Role],
     "schedule list": list[Scheduled],
     "schedule history": list[Fire],
     "remote list": list[Remote],
