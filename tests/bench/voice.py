@@ -1,4 +1,4 @@
-"""How much is understood, and how soon: espeak-ng is Chromium's microphone. Run: python -m tests.bench.voice
+"""How much is understood, and how soon: espeak-ng speaks to a page in Chromium. Run: python -m tests.bench.voice
 
 The phrases are synthetic and model-labelled. Tune nothing on them; tests/voice/phrases.py is for that.
 """
@@ -6,15 +6,16 @@ The phrases are synthetic and model-labelled. Tune nothing on them; tests/voice/
 import os
 import statistics
 import time
-from contextlib import closing, suppress
+from base64 import b64encode
+from contextlib import closing
 from itertools import cycle
 
+import numpy as np
 import psutil
-from playwright.sync_api import TimeoutError
 
 from tests.bench import measure
 from tests.voice.phrases import TUNING
-from tests.voice.speaker import HUB, PERFORM, Microphone
+from tests.voice.speaker import HUB, PERFORM, Microphone, spoken
 from tests.web.dashboard import Dashboard
 
 AGENTS = (
@@ -110,19 +111,32 @@ WATCH = """() => {
     dir: field("path").split("/").pop(), search: field("search"), name: field("name"), command: field("command"),
     prompt: field("prompt"),
   }).map(([name, value]) => [name, words(value)]));
-  const send = WebSocket.prototype.send;
-  WebSocket.prototype.send = function (data) {
-    const samples = data instanceof ArrayBuffer ? new Int16Array(data, 4) : [];
-    const last = samples.findLastIndex((sample) => Math.abs(sample) > 300);
-    if (last >= 0) window.ended = performance.now() - (samples.length - last) / 16;
-    send.call(this, data);
-  };
-  new MutationObserver(() => {
-    if (JSON.stringify(shown()) !== window.before) window.acted ??= performance.now();
-  }).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-link"] });
 }"""
-ARM = "() => { toasts.replaceChildren(); before = JSON.stringify(shown()); acted = ended = null; return shown() }"
-OVER = "() => ended && (acted || document.querySelector('#voice-outcome.bad') && performance.now() - ended > 3000)"
+# The speech is sent at once, which saves the time that it takes to say. The microphone supplies the pause.
+SPEAK = """async ([encoded, wanted]) => {
+  const samples = new Int16Array(Uint8Array.from(atob(encoded), (each) => each.charCodeAt(0)).buffer);
+  const { stream } = await import("/static/app.js");
+  const heard = () => document.querySelector("#voice q")?.textContent;
+  toasts.replaceChildren();
+  const [before, heardBefore] = [shown(), heard()];
+  const sound = new Int16Array(2 + samples.length);
+  sound.set(samples, 2);
+  new DataView(sound.buffer).setUint32(0, voice.dataset.scene, true);
+  const ended = performance.now();
+  stream(sound.buffer);
+  let watcher;
+  const delay = await new Promise((done) => {
+    setTimeout(done, 10000);
+    watcher = new MutationObserver(() => {
+      const now = shown();
+      if (wanted.length && wanted.every(([name, value]) => now[name] === value)) done(performance.now() - ended);
+      else if (heard() !== heardBefore) setTimeout(done, 1000);
+    });
+    watcher.observe(document.body, { attributeFilter: ["data-link"] });
+  });
+  watcher.disconnect();
+  return [before, shown(), delay];
+}"""
 FORM_FIELDS = ("dir", "search", "name", "command", "prompt")
 
 
@@ -133,17 +147,21 @@ def arrange(page, place, agent, folder):
     steps += [("go", {"path": f"/agent/{agent}" if place in ("agent", "drafted") else "/"})]
     if place == "form":
         steps += [("new_agent", {}), ("browse", {"dir": str(folder)})]
-    for step in steps:
-        assert page.evaluate(PERFORM, step), step
+    assert (
+        page.evaluate(
+            f"async (steps) => {{ for (const step of steps) if (!await ({PERFORM})(step)) return step }}",
+            steps,
+        )
+        is None
+    )
 
 
-def trial(page, microphone, text, voice, speed):
+def trial(page, text, wanted, voice, speed):
     """What changed on the page, and how many milliseconds after the last sound."""
-    before = page.evaluate(ARM)
-    microphone.say(page, text, voice=voice, speed=speed)
-    with suppress(TimeoutError):
-        page.wait_for_function(OVER, timeout=12_000, polling=100)
-    after, delay = page.evaluate("[shown(), acted - ended]")
+    samples = np.frombuffer(spoken(text, voice, speed), np.int16)
+    last = np.flatnonzero(abs(samples) > 100)[-1]
+    sound = b64encode(samples[:last].tobytes()).decode()
+    before, after, delay = page.evaluate(SPEAK, [sound, list(map(list, wanted.items()))])
     ignored = FORM_FIELDS if before["dialog"] != after["dialog"] else ()
     if after["voice"] == "off":
         ignored = after.keys() - {"voice"}
@@ -160,7 +178,7 @@ def main():
             (folder / name).mkdir(parents=True)
         agent, *_ = [deck.new(name) for name in AGENTS]
         with microphone.browser() as browser, closing(Dashboard(deck, browser)) as web:
-            page = web.open(bypass_csp=True)
+            page = web.open()
             page.evaluate(WATCH)
             for (place, text, wanted), (voice, speed) in zip(PHRASES, cycle(VOICES)):
                 if page.evaluate("shown().voice") == "off":
@@ -168,9 +186,9 @@ def main():
                     microphone.turn_on(page)
                     starting = time.monotonic() - began
                 arrange(page, place, agent, folder)
-                changed, delay = trial(page, microphone, text, voice, speed)
+                changed, delay = trial(page, text, wanted, voice, speed)
                 loads.append(os.getloadavg()[0])
-                if changed != wanted:
+                if changed != wanted or (wanted and delay is None):
                     wrong, stray = wrong + bool(wanted and changed), stray + (not wanted)
                     heard = page.locator("#voice q").all_inner_texts()
                     print(f"  {text!r} ({voice}) was heard as {heard}, and changed {changed}", flush=True)
@@ -181,12 +199,12 @@ def main():
     print(
         f"Understood {len(delays)} of {commands} commands ({len(delays) / commands:.0%}); {wrong} did something else"
     )
-    print(f"Acted on {stray} of {len(PHRASES) - commands} remarks that were no command")
     print(
         f"Voice on takes {starting:.1f} s and {memory:.0f} MB; the load average was {statistics.mean(loads):.1f}"
     )
     slow = f"p95 {measure.percentile(delays, 0.95):.0f} ms"
     measure.row("End of speech until the page shows the action", statistics.median(delays), 1000, how=slow)
+    measure.row(f"Acted on, of {len(PHRASES) - commands} remarks that were no command", stray, 0, unit="")
     raise SystemExit(bool(measure.missed))
 
 
