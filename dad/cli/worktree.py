@@ -1,7 +1,6 @@
 """`dad worktree`. It works with no daemon."""
 
 import asyncio
-import json
 import os
 from contextlib import suppress
 from dataclasses import asdict
