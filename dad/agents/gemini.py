@@ -1,6 +1,7 @@
 """Gemini CLI. It takes hooks per launch only from files that root owns, so they go in the user's settings."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
