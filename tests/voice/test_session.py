@@ -131,6 +131,10 @@ async def test_choosing_filtering_and_undoing(me, deck):
     await me.say("Close.", "Clear filter.", "Undo.")
     assert (me.tab.path, me.tab.filter) == ("/", "blog")
     assert "nothing to undo" in await me.say("Undo.")
+    await me.say("Switch to this machine.")
+    assert me.tab.preferences.host == ""
+    await me.say("Undo.")
+    assert me.tab.preferences.host == "*"
 
     began = me.begin()
     await me.click("set_filter")
