@@ -167,7 +167,7 @@ def test_message_during_a_draft(deck, kind, agent, model):
 def test_long_message_in_a_small_pane(deck, agent, model):
     turn(deck, agent, "%%say warm%%")
     deck.tmux("resize-window", "-t", deck.agent(agent)["tmux_window"], "-x", "56", "-y", "22")
-    deck.until(lambda: max(map(len, deck.screen(agent).splitlines())) <= 56)
+    deck.until(lambda: 0 < max(map(len, deck.screen(agent).splitlines()), default=0) <= 56)
     long = " ".join(f"word{number}" for number in range(112))
     turn(deck, agent, long)
     assert model.prompts[-1].strip() == long
