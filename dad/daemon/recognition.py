@@ -55,7 +55,12 @@ async def look(deck: Deck, agent_id: str) -> Sight | None:
         return None
     glance = await deck.tmux.glance(before.tmux_pane)
     running, listens = None, ""
-    if before.status == "NoAgent" or before.inner_pid or processes.is_shell(glance.program):
+    if (
+        not before.kind
+        or before.status == "NoAgent"
+        or before.inner_pid
+        or processes.is_shell(glance.program)
+    ):
         running = await asyncio.to_thread(processes.foreground, before.pid)
         listens = (
             "keys" if processes.reads_keys(glance.tty) else "line" * processes.waits_for_line(before.pid)
