@@ -254,10 +254,26 @@ class DeckServer:
         stored = await self.option(f"={HOME_SESSION}:", f"DAD_ENV_{key}")
         return json.loads(stored) if stored else None
 
+    async def _captured(self, pane: str, *flags: str) -> tuple[list[str], str]:
+        """A pane's rows and its state. They come through a file, since tmux leaks all that `capture-pane -p`
+        prints to a control client."""
+        name = f"capture-{os.urandom(6).hex()}"
+        file = Path(paths.run(name))
+        try:
+            [state] = await self.run(
+                ["capture-pane", "-b", name, "-t", pane, *flags],
+                ["display", "-p", "-t", pane, GLANCED],
+                ["save-buffer", "-b", name, literal(str(file))],
+                ["delete-buffer", "-b", name],
+            )
+            return file.read_bytes().decode(errors="replace").removesuffix("\n").split("\n"), state
+        except OSError as error:
+            raise TmuxError(f"cannot read {file}: {error.strerror}") from None
+        finally:
+            file.unlink(missing_ok=True)
+
     async def glance(self, pane: str) -> Glance:
-        *rows, state = await self.run(
-            ["capture-pane", "-p", "-e", "-t", pane], ["display", "-p", "-t", pane, GLANCED]
-        )
+        rows, state = await self._captured(pane, "-e")
         x, y, visible, width, touched, tty, program, title = state.split("\t", 7)
         screen = Screen(tuple(rows), title, (int(x), int(y)), visible == "1", int(width))
         return Glance(screen, bool(touched), program, tty)
@@ -267,7 +283,7 @@ class DeckServer:
 
     async def text(self, pane: str, lines: int | None = None) -> str:
         """The visible text, or the last `lines` of it and its history."""
-        rows = await self.run(["capture-pane", "-p", "-J", "-t", pane, "-S", str(-(lines or 0))])
+        rows, _ = await self._captured(pane, "-J", "-S", str(-(lines or 0)))
         kept = "\n".join(row.rstrip() for row in rows).rstrip().split("\n")
         return "\n".join(kept[-lines:] if lines else kept)
 

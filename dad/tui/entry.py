@@ -48,7 +48,7 @@ def run() -> int:
         _keep_sidebar(socket, client, colour)
     finally:
         status = frame.remove(socket, client)
-        if status < 0:  # tmux was killed before it could put the terminal back.
+        if status:  # tmux, client or server, was killed before it could put the terminal back.
             os.write(1, b"\x1b[?1000;1002;1003;1004;1006;2004;1049l\x1b[>4m\x1b[?25h\x1b[m")
             termios.tcsetattr(0, termios.TCSAFLUSH, modes)
     return 1 if status else 0

@@ -119,8 +119,9 @@ class DirectoryPicker(Dialog[tuple[str, str]]):
             (f" {one_line(name) or 'here'} ", "accent.chip" if name == host else "muted") for name in hosts
         ]
         shown = one_line(path if host else short_path(path))
-        shown = shown if len(shown) < 60 else "…" + shown[-59:]
         tab = [(" Tab  ", "accent.bold")] * bool(hosts)
+        room = max(64 - sum(len(text) for text, _ in (*chips, *tab)), 16)
+        shown = shown if len(shown) <= room else "…" + shown[1 - room :]
         self.query_one("#where", Static).update(self.text([*chips, *tab, (shown, "accent.bold")]))
         self.query_one("#recent").display = bool(self.recent and not host)
         self._stop_typing(keep=False)

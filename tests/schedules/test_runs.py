@@ -217,7 +217,7 @@ def test_an_enabled_schedule_keeps_the_daemon_up_and_a_paused_one_does_not(deck)
     add(deck, "--shape", "orchestration", cron="* * * * * *")  # It fails, so no agent keeps the daemon up.
     daemon = psutil.Process(deck.start().daemon_pid())
     log = deck.state / "daemon.log"
-    until(lambda: log.read_text().count("job failed") >= 4)
+    until(lambda: log.read_text().count('task "job"') >= 4)
     assert processes.runs(daemon)
     deck.run("schedule", "disable", "--name", "job")
     until(lambda: not processes.runs(daemon))
