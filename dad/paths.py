@@ -80,7 +80,7 @@ def tmux_socket() -> str:
 
 def module_command(module: str) -> list[str]:
     """Runs one of dad's modules, untouched by the directory and the PYTHONPATH of the project that it is in."""
-    return [sys.executable, "-E", "-P", "-m", module]
+    return [sys.executable, "-E", "-P", "-X", "no_debug_ranges", "-m", module]  # That option saves 1 MB.
 
 
 def program() -> str:

@@ -24,12 +24,11 @@ def daemon() -> None:
 
 
 @daemon.command()
-@click.option("--lock", type=int, hidden=True)
-def serve(lock: int | None) -> None:
+def serve() -> None:
     """Run the daemon in the foreground."""
     from dad.daemon import main
 
-    main.serve(lock)
+    main.serve(None)
 
 
 def _row(agent: dict[str, Any]) -> dict[str, Any]:

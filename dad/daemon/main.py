@@ -99,6 +99,7 @@ async def _run() -> tuple[list[str], dict[str, str]] | None:
     await server.listen(paths.attach_socket(), trusted=True)
     for agent_id in list(deck[AGENTS]):
         events.drain(deck, agent_id)  # What was spooled while the sockets were still shut.
+    gc.collect()
     gc.freeze()
     successor = await deck.ending
     log.info("handing over" if successor else "stopping")
