@@ -4,15 +4,14 @@ CAO listens on a fixed port and uses the default tmux socket, so all of this run
 own, with a scratch HOME and TMUX_TMPDIR. It needs Linux, and the right to make a namespace.
 """
 
-import json
 import os
 import statistics
 import subprocess
 import sys
 import time
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import psutil
 
 from tests.bench.deck import FIVE
@@ -27,10 +26,9 @@ while printf '❯ ' && read -r line; do date +%s.%N >> "$HOME/heard"; echo "> MO
 
 
 def post(path):
-    with urllib.request.urlopen(
-        urllib.request.Request(f"http://127.0.0.1:9889{path}", method="POST"), timeout=120
-    ) as reply:
-        return json.load(reply)
+    reply = httpx.post(f"http://127.0.0.1:9889{path}", timeout=120, trust_env=False)
+    assert reply.is_success, reply.text
+    return reply.json()
 
 
 def at_rest(pid):
@@ -50,6 +48,8 @@ def elapsed(action, *arguments):
 def measure_cao(deck):
     (deck.bin / "mock_cli").write_text(STAND_IN)
     (deck.bin / "mock_cli").chmod(0o755)
+    deck.env["SHELL"] = "/bin/bash"  # It types its commands into a login shell.
+    (deck.home / ".profile").write_text(f"PATH={deck.bin}:$PATH\n")
     server = subprocess.Popen(
         [CAO / "bin/cao-server"],
         env=deck.env,
