@@ -131,14 +131,16 @@ def _send(message: Message, agent: Agent, box: Box, habits: Habits, now: float) 
     return Move("hold", STARTING) if not agent.turns and now < agent.since + habits.buffer else Move("paste")
 
 
+def is_orphaned(message: Message, agent: Agent) -> bool:
+    """Whether the process that it was sent to has gone."""
+    gone = agent.status == "Exited" or (agent.status == "NoAgent" and bool(agent.active_at))
+    return gone or message.launch != agent.launch
+
+
 def _settle(message: Message, agent: Agent, box: Box, habits: Habits, now: float) -> Move:
-    if (
-        agent.status == "Exited"
-        or message.launch != agent.launch
-        or (agent.status == "NoAgent" and agent.active_at)
-    ):
-        # An agent reports a prompt before it acts on it, so this one went nowhere.
-        return Move("again")
+    if is_orphaned(message, agent):
+        # It may have taken the prompt in its last moment, with no time to say so.
+        return Move("again" if message.step == "pasted" else "verify")
     if obstacle := _obstacle(agent, box):
         return obstacle
     if _shows(box, message, habits):
@@ -167,6 +169,7 @@ def sent(
         state="sent",
         step=step,
         reason="",
+        transcript="",
         launch=agent.launch,
         attempts=message.attempts + 1,
         sent_at=now,

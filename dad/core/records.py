@@ -102,6 +102,7 @@ class Message:
     overdue: bool = False  # It has waited long enough to need a person.
     step: Literal["", "offered", "pasted", "entered", "injected"] = ""  # How far a `sent` message got.
     launch: int = 0  # The launch that it was sent to.
+    transcript: str = ""  # That of the launch it was sent to, once another has replaced it.
     transcript_size: int = 0  # When it was sent: an earlier prompt with the same words is no receipt.
     attempts: int = 0
     accepted_at: float = 0

@@ -51,10 +51,6 @@ def _on_message(tx: Transaction, old: Message | None, new: Message | None) -> No
         tx.after(lambda: wake(tx.deck, new.to))
 
 
-def _size(path: str) -> int:
-    return os.path.getsize(path) if os.path.isfile(path) else 0
-
-
 class Courier:
     def __init__(self, deck: Deck, agent_id: str) -> None:
         self.deck, self.id = deck, agent_id
@@ -153,15 +149,8 @@ class Courier:
                 self.hold(move.reason)
             case "paste":
                 self.untouched = message.id
-                before, message = (
-                    message,
-                    self.save(
-                        replace(
-                            rules.sent(message, agent, "pasted", time.time()),
-                            transcript_size=_size(agent.transcript),
-                        )
-                    ),
-                )
+                before, message = message, rules.sent(message, agent, "pasted", time.time())
+                self.save(mailbox.with_transcript_size(message, agent))
                 if not await self.deck.tmux.paste_unless_touched(agent.tmux_pane, message.text):
                     self.undo(before)
             case "enter":
@@ -235,18 +224,26 @@ class Courier:
 
     async def verify(self, message: Message, agent: Agent, habits: Habits) -> None:
         """No receipt has come. Only the transcript can show that it is safe to send the message again."""
-        adapter = by_kind(agent.kind)
+        adapter, told = by_kind(agent.kind), replace(agent, transcript=message.transcript or agent.transcript)
         found = (
-            await asyncio.to_thread(adapter.has_prompt, agent, message.text)
+            await asyncio.to_thread(adapter.has_prompt, told, message.text)
             if adapter and adapter.has_prompt
             else None
         )
-        if found and message.transcript_size and message.transcript_size == _size(agent.transcript):
+        if (
+            found
+            and 0 < message.transcript_size == mailbox.with_transcript_size(message, told).transcript_size
+        ):
             found = False
         events.drain(self.deck, self.id)
         if self.deck[MESSAGES].get(message.id) != message or self.deck[AGENTS].get(self.id) != agent:
             return
-        if found:
+        if rules.is_orphaned(message, agent):
+            taken = replace(
+                rules.confirmed(message, agent, time.time()), answered_at=time.time(), reason=rules.EXITED
+            )
+            self.save(taken if found else rules.requeued(message))
+        elif found:
             self.save(rules.confirmed(message, agent, time.time()))
         elif not agent.active_at or rules.is_command(message):
             self.save(replace(message, state="unconfirmed"))

@@ -20,7 +20,7 @@ from dad.core.events import Event
 from dad.core.records import Agent
 from dad.daemon import environment, events, kit, registry
 from dad.daemon.deck import Deck
-from dad.daemon.mailbox import queue
+from dad.daemon.mailbox import queue, with_transcript_size
 from dad.daemon.state import Transaction
 from dad.daemon.tables import AGENTS, MESSAGES, RUNS
 from dad.errors import DadError
@@ -210,8 +210,11 @@ async def prepare(deck: Deck, agent_id: str) -> Process:
         adapter = by_kind(agent.kind)
         first = next(iter(queue(deck, agent.id)), None)
         takes_one = agent.command and (not adapter or adapter.prompt_args)
-        if first and takes_one and not first.fresh and not mailbox.is_command(first):
-            prompt = tx.put(MESSAGES, mailbox.sent(first, agent, "offered", tx.now)).text
+        unsettled = first and first.state == "sent" and first.launch != agent.launch
+        if first and takes_one and not unsettled and not first.fresh and not mailbox.is_command(first):
+            prompt = tx.put(
+                MESSAGES, with_transcript_size(mailbox.sent(first, agent, "offered", tx.now), agent)
+            ).text
     env = await environment.of_client(deck, environment.key_of(agent))
     search = os.pathsep.join(environment.search_path(env))
     env |= {**agent.variables, "PATH": search}

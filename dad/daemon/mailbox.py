@@ -1,6 +1,7 @@
 """Accepting messages, and what becomes of them. `courier.py` does the typing."""
 
 import asyncio
+import os
 import re
 import secrets
 from dataclasses import dataclass, replace
@@ -89,6 +90,12 @@ def queue(state: State, agent_id: str) -> list[Message]:
     )
 
 
+def with_transcript_size(message: Message, agent: Agent) -> Message:
+    return replace(
+        message, transcript_size=os.path.getsize(agent.transcript) if os.path.isfile(agent.transcript) else 0
+    )
+
+
 def withdraw(tx: Transaction, id: str, reason: str) -> None:
     """Cancel a message unless it is already on its way."""
     if (message := tx[MESSAGES].get(id)) and message.state in WAITING:
@@ -159,8 +166,11 @@ def _follow_agent(tx: Transaction, old: Agent | None, new: Agent | None) -> None
             # Somebody's words are kept for a person to see; dad's own have lost their point.
             state = {"report": "held", "prompt": "failed"}.get(message.kind, "cancelled")
             tx.update(MESSAGES, message.id, state=state, reason=mailbox.CLOSED, step="")
-        elif message.state == "sent" and new.launch != old.launch:
-            tx.put(MESSAGES, mailbox.requeued(message))
+        elif message.state == "sent" and new.launch != old.launch == message.launch:
+            unsure = message.step != "pasted" and old.transcript  # Then the courier reads that to find out.
+            tx.put(
+                MESSAGES, replace(message, transcript=old.transcript) if unsure else mailbox.requeued(message)
+            )
 
 
 @MESSAGES.reacts

@@ -292,3 +292,12 @@ def test_dads_own_cancelled_line_is_not_a_draft(deck):
     deck.call("message.cancel", id=message["id"])
     deck.send("api", "second")
     deck.until(lambda: "❯\xa0second" in deck.screen("api"))
+
+
+@pytest.mark.parametrize("end", ["exit 1", "until never"])
+def test_a_prompt_taken_in_an_agents_last_moment_is_not_given_again(deck, end):
+    deck.send(deck.new("api", "dad-scripted --swallow receipt"), f"@@think 0.1@@@@{end}@@")
+    deck.wait("api", until="Exited" if end == "exit 1" else "Working")
+    deck.run("restart", "api", "--force")
+    deck.run("send", "api", "next", "--wait")
+    assert len(deck.prompts("api")) == 2
