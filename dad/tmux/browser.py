@@ -65,10 +65,15 @@ class View:
             self._size_before = None
         self._resize((await self.look())[0])
 
+    def _signal(self, number: int) -> None:
+        # Not `send_signal`, which may collect the exit status behind asyncio's back.
+        if self._client.returncode is None:
+            os.kill(self._client.pid, number)
+
     async def close(self) -> None:
         """An agent is not left as narrow as the phone that last showed it."""
         with suppress(ProcessLookupError):
-            self._client.terminate()
+            self._signal(signal.SIGTERM)
         await self._client.wait()
         if self._size_before and not (await self.look())[1]:
             columns, rows = map(str, self._size_before)
@@ -82,7 +87,7 @@ class View:
             self.size = size
             termios.tcsetwinsize(self._pty, size[::-1])
             with suppress(ProcessLookupError):
-                self._client.send_signal(signal.SIGWINCH)
+                self._signal(signal.SIGWINCH)
 
 
 async def _window_of(control: Control, agent: str) -> str:
